@@ -1,0 +1,1 @@
+"""The `oisvm-place` command."""

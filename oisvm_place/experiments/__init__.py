@@ -1,0 +1,1 @@
+"""Evaluation, the papers' protocols, tuning and reports."""

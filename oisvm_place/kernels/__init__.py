@@ -1,0 +1,1 @@
+"""Kernels, each with the store that makes one-against-many fast."""

@@ -1,0 +1,59 @@
+"""What every kernel offers to the learners."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from oisvm_place.arrays import Array, Floats, Indices
+
+# One array (a dense row, a sparse histogram, a set of descriptors), or a dict of them by cue.
+Sample: TypeAlias = Any
+Samples: TypeAlias = Sequence[Sample] | Array
+
+
+class Store(ABC):
+    """Samples, laid out so that the kernel between a query and all of them is fast.
+
+    A store can be pickled. While nobody extends it, any number of threads may query it.
+    """
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def extend(self, samples: Samples) -> None:
+        """Append `samples`, in time that is amortized in their own size."""
+
+    @abstractmethod
+    def samples(self, positions: Indices) -> Samples:
+        """Return the stored samples at `positions`."""
+
+    @abstractmethod
+    def take(self, positions: Indices) -> 'Store':
+        """Return an independent store of the samples at `positions`, in that order."""
+
+    @abstractmethod
+    def rows(self, samples: Samples) -> Floats:
+        """Return a new C-ordered matrix: one row for each of `samples`, against the store."""
+
+    def row(self, sample: Sample) -> Floats:
+        return self.rows([sample])[0]
+
+
+class Kernel(ABC):
+    """An immutable similarity between samples."""
+
+    @property
+    def positive_definite(self) -> bool:
+        return True
+
+    @abstractmethod
+    def store(self, samples: Samples = ()) -> Store:
+        """Return a new store that holds `samples`."""
+
+    @abstractmethod
+    def diagonal(self, samples: Samples) -> Floats:
+        """Return K(x, x) for each of `samples`."""
+
+    def __call__(self, samples: Samples, others: Samples) -> Floats:
+        return self.store(others).rows(samples)

@@ -1,0 +1,1 @@
+"""Folders, IDOL2 sequences, bags and their labels."""

@@ -1,0 +1,110 @@
+"""Settings that are declared once. ROS parameters and command-line options derive from them."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self, TypeVar, get_args, get_origin, get_type_hints
+
+from oisvm_place.errors import InputError
+
+T = TypeVar('T')
+
+
+def setting(
+    default: T,
+    help: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: tuple[str, ...] = (),
+    live: bool = False,
+) -> T:
+    """Declare a field of a `Settings` class. A `live` one may change while a node runs."""
+    rules = {'help': help, 'low': low, 'high': high, 'choices': choices, 'live': live}
+    return field(default=default, metadata=rules)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One declared field. `kind` is bool, int, float or str; `many` makes it a tuple of those."""
+
+    name: str
+    kind: type
+    many: bool
+    default: Any
+    help: str
+    low: float | None
+    high: float | None
+    choices: tuple[str, ...]
+    live: bool
+
+    def clean(self, value: Any) -> Any:
+        """Return `value` in the declared type. Numbers and lists may come as text: '1,2'."""
+        if not self.many:
+            return self._clean_one(value)
+        if isinstance(value, str):
+            value = [part.strip() for part in value.split(',') if part.strip()]
+        elif not hasattr(value, '__iter__'):
+            value = [value]
+        return tuple(self._clean_one(item) for item in value)
+
+    def _clean_one(self, value: Any) -> Any:
+        if self.kind in (int, float):
+            return self._clean_number(value)
+        if not isinstance(value, self.kind):
+            raise self._refusal(value, 'true or false' if self.kind is bool else 'text')
+        if self.choices and value not in self.choices:
+            raise self._refusal(value, f'one of {", ".join(self.choices)}')
+        return value
+
+    def _clean_number(self, value: Any) -> float:
+        readable = isinstance(value, str | numbers.Real) and not isinstance(value, bool)
+        try:
+            number = float(value) if readable else math.nan
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number) or self.kind(number) != number:
+            raise self._refusal(value, 'a whole number' if self.kind is int else 'a number')
+        if self.low is not None and number < self.low:
+            raise self._refusal(value, f'at least {self.low:g}')
+        if self.high is not None and number > self.high:
+            raise self._refusal(value, f'at most {self.high:g}')
+        return self.kind(number)
+
+    def _refusal(self, value: Any, wanted: str) -> InputError:
+        return InputError(f'{self.name} must be {wanted}, not {value!r}.')
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The base of every group of settings. An instance is always valid."""
+
+    def __post_init__(self) -> None:
+        for declared in self.declared():
+            object.__setattr__(self, declared.name, declared.clean(getattr(self, declared.name)))
+
+    @classmethod
+    def declared(cls) -> list[Setting]:
+        hints = get_type_hints(cls)
+        declared = []
+        for item in fields(cls):
+            many = get_origin(hints[item.name]) is tuple
+            kind = get_args(hints[item.name])[0] if many else hints[item.name]
+            declared.append(Setting(item.name, kind, many, item.default, **item.metadata))
+        return declared
+
+    def changed(self, values: Mapping[str, Any]) -> Self:
+        """Return a copy with `values`, refusing a name that is no setting."""
+        check_names(values, [item.name for item in fields(self)])
+        return replace(self, **values)
+
+
+def check_names(given: Mapping[str, Any], known: list[str]) -> None:
+    """Refuse a misspelled name, and suggest the right one."""
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f'Did you mean {close[0]}?' if close else f'There are: {", ".join(known)}.'
+            raise InputError(f'There is no setting named {name}. {hint}')

@@ -1,0 +1,1 @@
+"""A building and a pipe, for demos, tests and benchmarks."""

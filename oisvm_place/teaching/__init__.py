@@ -1,0 +1,1 @@
+"""What rooms and pipes share: recent samples, lessons, the model file and training."""
