@@ -1,0 +1,141 @@
+"""Labels, and the file that gives them to a bag: `start,end,label` in seconds of header time."""
+
+import math
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from oisvm_place.errors import InputError
+from oisvm_place.limits import MAX_LABEL_LENGTH, MAX_LABELS, check_limit
+from oisvm_place.recordings.csv_text import DELIMITERS, number, read_rows, unguarded, write_csv
+
+# A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
+_SLACK_SECONDS = 1e-5
+
+
+class Interval(NamedTuple):
+    """Everything from `start` to `end`, both included, has `label`."""
+
+    start: float
+    end: float
+    label: str
+
+
+def clean_label(text: str) -> str:
+    """Return `text` trimmed, with single spaces and composed accents."""
+    label = unicodedata.normalize('NFC', ' '.join(str(text).split()))
+    if not label:
+        raise InputError('The label is empty. Give a name, such as kitchen.')
+    check_limit('characters in a label', len(label), MAX_LABEL_LENGTH)
+    if any(unicodedata.category(character) in ('Cc', 'Cs') for character in label):
+        raise InputError(f'The label {label!r} has characters that are not text. Type it again.')
+    return label
+
+
+def label_key(label: str) -> str:
+    """Return what all spellings of one label have in common."""
+    return clean_label(label).casefold()
+
+
+class Spellings:
+    """Gives each label the spelling in which it first came."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def first(self, text: str) -> str:
+        label = self._first.setdefault(label_key(text), clean_label(text))
+        check_limit('labels', len(self._first), MAX_LABELS)
+        return label
+
+
+def labels_path(bag: str | Path) -> Path:
+    """Return where the labels of a bag are, or would be."""
+    bag = Path(bag)
+    if bag.is_dir():
+        return bag / 'labels.csv'
+    if bag.suffix != '.bag' and bag.with_name('metadata.yaml').exists():
+        return bag.with_name('labels.csv')
+    return bag.with_suffix('.labels.csv')
+
+
+def label_at(intervals: Sequence[Interval], stamp: float) -> str | None:
+    """Return the label at `stamp`, given sorted intervals. Where two touch, the later one wins."""
+    index = bisect_right(intervals, stamp + _SLACK_SECONDS, key=lambda interval: interval.start)
+    if index and stamp <= intervals[index - 1].end + _SLACK_SECONDS:
+        return intervals[index - 1].label
+    return None
+
+
+def intervals_of(labeled: Iterable[tuple[float, str | None]]) -> list[Interval]:
+    """Return an interval for each run of one label, given stamps and labels in time order."""
+    intervals = []
+    for label, run in groupby(labeled, key=lambda pair: pair[1]):
+        stamps = [stamp for stamp, _ in run]
+        if label is not None:
+            intervals.append(Interval(stamps[0], stamps[-1], label))
+    return intervals
+
+
+def write_labels(path: str | Path, intervals: Iterable[Interval]) -> None:
+    with Path(path).open('w', encoding='utf-8', newline='') as file:
+        rows = ((float(start), float(end), label) for start, end, label in intervals)
+        write_csv(file, Interval._fields, rows)
+
+
+def read_labels(path: str | Path, span: tuple[float, float] | None = None) -> list[Interval]:
+    """Return a labels file's intervals in time order. Each must meet the bag's `span`, if given."""
+    numbered = sorted(_numbered_intervals(Path(path)))
+    hint = f' The bag runs from {span[0]:.3f} to {span[1]:.3f} s of header time.' if span else ''
+    for (earlier, earlier_line), (later, line) in pairwise(numbered):
+        if later.start < earlier.end - _SLACK_SECONDS:
+            raise InputError(
+                f'{path}, line {line}: {later.label} starts at {later.start}, before '
+                f'{earlier.label} on line {earlier_line} ends at {earlier.end}. '
+                f'Labels must not overlap.{hint}'
+            )
+    for (start, end, label), line in numbered:
+        if span and (end < span[0] - _SLACK_SECONDS or start > span[1] + _SLACK_SECONDS):
+            raise InputError(
+                f'{path}, line {line}: {label} from {start} to {end} misses the bag.{hint} '
+                'Correct the times, or delete the line.'
+            )
+    return [interval for interval, _ in numbered]
+
+
+def _numbered_intervals(path: Path) -> list[tuple[Interval, int]]:
+    delimiter, header_line, columns = _find_header(path)
+    spellings = Spellings()
+    numbered = []
+    for line, cells in read_rows(path, delimiter):
+        if line > header_line:
+            start, end, label = (cells[column] if column < len(cells) else '' for column in columns)
+            try:
+                times = _times(start, end, delimiter)
+                numbered.append((Interval(*times, spellings.first(unguarded(label))), line))
+            except InputError as error:
+                raise InputError(f'{path}, line {line}: {error}') from None
+    return numbered
+
+
+def _find_header(path: Path) -> tuple[str, int, list[int]]:
+    """Return the delimiter, the header's line, and the columns of start, end and label."""
+    for delimiter in DELIMITERS:
+        for line, cells in read_rows(path, delimiter):
+            names = [cell.casefold() for cell in cells]
+            if set(Interval._fields) <= set(names):
+                return delimiter, line, [names.index(name) for name in Interval._fields]
+    raise InputError(f'{path} has no header. Put the line start,end,label above its rows.')
+
+
+def _times(start: str, end: str, delimiter: str) -> tuple[float, float]:
+    first, last = number(start, delimiter), number(end, delimiter)
+    for name, cell, seconds in (('start', start, first), ('end', end, last)):
+        if not math.isfinite(seconds):
+            raise InputError(f'{name} must be seconds, such as 1700000012.5, not {cell!r}.')
+    if last < first:
+        raise InputError(f'the end, {end}, is before the start, {start}. Swap them.')
+    return first, last
