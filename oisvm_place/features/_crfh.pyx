@@ -1,0 +1,152 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+"""The loops of CRFH: gray values, Gaussian blurs, and each pixel's bin."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from oisvm_place._simd cimport simd_void
+
+cdef enum:
+    STRIP = 32  # Pixels whose sums stay in registers while the taps go by.
+    SPAN = 512  # Pixels whose bins are built together.
+
+STRIP_WIDTH = STRIP
+
+
+def gray(const uint8_t[:, :, ::1] image, float[:, :] out):
+    """Write the mean of one or three channels. The rows of `out` are contiguous."""
+    cdef Py_ssize_t y
+    with nogil:
+        for y in range(image.shape[0]):
+            gray_row(&image[y, 0, 0], image.shape[1], image.shape[2], &out[y, 0])
+
+
+cdef simd_void gray_row(
+    const uint8_t* pixels, Py_ssize_t n, Py_ssize_t channels, float* out
+) noexcept nogil:
+    cdef Py_ssize_t x
+    if channels == 1:
+        for x in range(n):
+            out[x] = pixels[x]
+    else:
+        for x in range(n):
+            out[x] = (pixels[3 * x] + pixels[3 * x + 1] + pixels[3 * x + 2]) / <float>3
+
+
+def blur(
+    const float[:, ::1] source,
+    Py_ssize_t margin,
+    const float[::1] weights,
+    float[:, ::1] between,
+    float[:, ::1] out,
+):
+    """Filter down and then across with `weights`, which run from the center outward.
+
+    `out[0, 0]` lies over `source[margin, margin]`. Widths are whole strips, and `between` has the
+    rows of `out` and the columns of `source`.
+    """
+    cdef Py_ssize_t radius = weights.shape[0] - 1, wide = source.shape[1], narrow = out.shape[1]
+    cdef Py_ssize_t strip, y, rows = out.shape[0]
+    with nogil:
+        # Going down one strip keeps the rows under the filter in the first-level cache.
+        for strip in range((margin - radius) // STRIP, (margin + narrow + radius - 1) // STRIP + 1):
+            filter_strips(
+                &source[margin, strip * STRIP], wide, &weights[0], radius,
+                &between[0, strip * STRIP], rows, wide,
+            )
+        for y in range(rows):
+            filter_strips(
+                &between[y, margin], 1, &weights[0], radius, &out[y, 0], narrow // STRIP, STRIP
+            )
+
+
+cdef simd_void filter_strips(
+    const float* source,
+    Py_ssize_t tap_step,
+    const float* weights,
+    Py_ssize_t radius,
+    float* out,
+    Py_ssize_t strips,
+    Py_ssize_t strip_step,
+) noexcept nogil:
+    cdef float sums[STRIP]
+    cdef Py_ssize_t _, tap, x
+    cdef const float* before
+    cdef const float* after
+    cdef float weight
+    for _ in range(strips):
+        for x in range(STRIP):
+            sums[x] = weights[0] * source[x]
+        before = after = source
+        for tap in range(1, radius + 1):
+            before -= tap_step
+            after += tap_step
+            weight = weights[tap]
+            for x in range(STRIP):
+                sums[x] += weight * (before[x] + after[x])
+        for x in range(STRIP):
+            out[x] = sums[x]
+        source += strip_step
+        out += strip_step
+
+
+def number_bins(
+    const float[:, :, ::1] planes,
+    const Py_ssize_t[:, ::1] taps,
+    const float[:, ::1] factors,
+    int bins,
+    int64_t[:, ::1] out,
+):
+    """Write Σ binⱼ · binsʲ for each pixel, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
+
+    A row of `taps` has the offsets of a, b, c and d in `planes`; one of `factors` has gain, w, zero.
+    """
+    cdef Py_ssize_t y, span, width = out.shape[1]
+    with nogil:
+        for y in range(out.shape[0]):
+            for span in range((width + SPAN - 1) // SPAN):
+                number_span(
+                    &planes[0, y, span * SPAN], &taps[0, 0], &factors[0, 0], taps.shape[0], bins,
+                    &out[y, span * SPAN], min(<Py_ssize_t>SPAN, width - span * SPAN),
+                )
+
+
+cdef simd_void number_span(
+    const float* origin,
+    const Py_ssize_t* taps,
+    const float* factors,
+    Py_ssize_t dimensions,
+    uint32_t bins,
+    int64_t* out,
+    Py_ssize_t n,
+) noexcept nogil:
+    # Digits gather in 32-bit words, of which a vector holds twice as many.
+    cdef uint32_t words[SPAN]
+    cdef uint32_t place
+    cdef int64_t word_place = 1
+    cdef Py_ssize_t x, j = 0
+    cdef const float* a
+    cdef const float* b
+    cdef const float* c
+    cdef const float* d
+    cdef float gain, w, zero
+    cdef int32_t digit, last = bins - 1
+    while j < dimensions:
+        place = 1
+        for x in range(n):
+            words[x] = 0
+        while j < dimensions and place <= 0xFFFFFFFFU // bins:
+            a, b = origin + taps[4 * j], origin + taps[4 * j + 1]
+            c, d = origin + taps[4 * j + 2], origin + taps[4 * j + 3]
+            gain, w, zero = factors[3 * j], factors[3 * j + 1], factors[3 * j + 2]
+            for x in range((n + 7) & -8):
+                digit = <int32_t>(gain * (a[x] + b[x] - w * (c[x] + d[x])) + zero)
+                words[x] += place * <uint32_t>min(max(digit, 0), last)
+            place *= bins
+            j += 1
+        if word_place == 1:
+            for x in range(n):
+                out[x] = words[x]
+        else:
+            for x in range(n):
+                out[x] += word_place * words[x]
+        word_place *= place

@@ -1,0 +1,107 @@
+"""Composed receptive field histograms (Linde and Lindeberg): a whole image's texture."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from oisvm_place.arrays import Array, Image
+from oisvm_place.features import _crfh
+from oisvm_place.features.frames import checked_image
+from oisvm_place.features.settings import CRFHSettings
+from oisvm_place.kernels.histogram import histogram_of
+
+_BORDER = 15  # Pixels along each edge that are not counted.
+
+
+class _Stencil(NamedTuple):
+    """A derivative as `factor` · (a + b − c − d), with the (y, x) of those four pixels."""
+
+    order: int
+    factor: float
+    pixels: tuple[tuple[int, int], ...]
+
+
+_STENCILS = {
+    'L': _Stencil(0, 0.5, ((0, 0),) * 4),  # Order 0 subtracts nothing.
+    'Lx': _Stencil(1, 0.25, ((0, 1), (0, 1), (0, -1), (0, -1))),
+    'Ly': _Stencil(1, 0.25, ((1, 0), (1, 0), (-1, 0), (-1, 0))),
+    'Lxx': _Stencil(2, 1.0, ((0, -1), (0, 1), (0, 0), (0, 0))),
+    'Lxy': _Stencil(2, 0.25, ((-1, -1), (1, 1), (-1, 1), (1, -1))),
+    'Lyy': _Stencil(2, 1.0, ((-1, 0), (1, 0), (0, 0), (0, 0))),
+}
+
+
+class CRFH:
+    """The joint histogram of scale-normalized Gaussian derivatives, as an array of `HISTOGRAM`.
+
+    `scales` are variances. The histogram has a dimension for each derivative at each scale, with
+    the first derivative at the first scale as the lowest digit of a bin's number. `normalize` evens
+    out local contrast first, which makes the histogram depend less on the light.
+    """
+
+    def __init__(
+        self,
+        derivatives: Sequence[str] = CRFHSettings.crfh_derivatives,
+        scales: Sequence[float] = CRFHSettings.crfh_scales,
+        bins: int = CRFHSettings.crfh_bins,
+        normalize: bool = False,
+    ) -> None:
+        checked = CRFHSettings(derivatives, scales, bins, normalize)  # type: ignore[arg-type]
+        self.derivatives, self.scales = checked.crfh_derivatives, checked.crfh_scales
+        self.bins, self.normalize = checked.crfh_bins, checked.crfh_normalize
+        self._gaussians = [_half_gaussian(scale) for scale in self.scales]
+        stencils = [(i, _STENCILS[d]) for i in range(len(self.scales)) for d in self.derivatives]
+        self._taps = np.array([[(i, y + 1, x + 1) for y, x in s.pixels] for i, s in stencils])
+        self._factors = np.array(
+            [_factors(stencil, self.scales[i], self.bins) for i, stencil in stencils], np.float32
+        )
+
+    def __call__(self, image: Image) -> Array:
+        image = checked_image(image, smallest=2 * _BORDER + 1)
+        planes = self._blurred(image)
+        bins = np.empty([side - 2 * _BORDER for side in image.shape[:2]], np.int64)
+        taps = self._taps @ planes.strides // planes.itemsize
+        _crfh.number_bins(planes, taps, self._factors, self.bins, bins)
+        return histogram_of(bins)
+
+    def _blurred(self, image: Image) -> Array:
+        """Return the image at each scale, from one pixel before those that are counted."""
+        height, width = image.shape[:2]
+        skipped = _BORDER - 1
+        margin = max(skipped, *(len(gaussian) - 1 for gaussian in self._gaussians))
+        rows = height - 2 * skipped
+        columns = _whole_strips(width - 2 * skipped + 7)  # Bins are numbered eight at a time.
+        padded = np.zeros((rows + 2 * margin, _whole_strips(columns + 2 * margin)), np.float32)
+        gray = padded[margin - skipped :, margin - skipped :][:height, :width]
+        _crfh.gray(image.reshape(height, width, -1), gray)
+        if self.normalize:
+            _normalize_contrast(gray)
+        between = np.empty((rows, padded.shape[1]), np.float32)
+        planes = np.empty((len(self.scales), rows, columns), np.float32)
+        for gaussian, plane in zip(self._gaussians, planes):
+            _crfh.blur(padded, margin, gaussian, between, plane)
+        return planes
+
+
+def _normalize_contrast(gray: Array) -> None:
+    gray -= cv2.GaussianBlur(gray, (0, 0), 16)
+    gray *= 40 / (np.sqrt(cv2.GaussianBlur(gray * gray, (0, 0), 16)) + 4)
+
+
+def _half_gaussian(variance: float) -> Array:
+    offsets = np.arange(math.ceil(3 * math.sqrt(variance)) + 1)
+    weights = np.exp(-(offsets**2) / (2 * variance))
+    return (weights / (2 * weights.sum() - weights[0])).astype(np.float32)
+
+
+def _factors(stencil: _Stencil, variance: float, bins: int) -> tuple[float, float, float]:
+    """Spread −128…128, or 0…256 for the gray value itself, over the bins."""
+    gain = stencil.factor * variance ** (stencil.order / 2) * bins / 256
+    return (gain, 1, bins / 2) if stencil.order else (gain, 0, 0)
+
+
+def _whole_strips(width: int) -> int:
+    return width + -width % _crfh.STRIP_WIDTH

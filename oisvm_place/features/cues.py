@@ -1,0 +1,127 @@
+"""From a frame to the arrays of the chosen cues, and the kernel that compares them."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oisvm_place import features
+from oisvm_place.arrays import Array, Image
+from oisvm_place.errors import InputError
+from oisvm_place.features.frames import is_featureless, scaled_frame
+from oisvm_place.features.settings import CueSettings
+from oisvm_place.kernels.base import Kernel
+from oisvm_place.kernels.dense import RBF
+from oisvm_place.kernels.fusion import Fusion
+from oisvm_place.kernels.histogram import SparseChi2, check_histogram
+from oisvm_place.kernels.matching import Matching
+
+
+@dataclass(frozen=True)
+class Features:
+    """One frame: an array for each cue, and as text the settings that shaped them.
+
+    `arrays` is empty for a black, blown-out or featureless frame.
+    """
+
+    arrays: dict[str, Array]
+    settings: dict[str, str]
+
+
+class _Cue(NamedTuple):
+    extractor: Callable[[CueSettings], Any]
+    kernel: Callable[[CueSettings], Kernel]
+    check: Callable[[Array], object]
+    shaped_by: tuple[str, ...]  # The settings that change its array.
+
+
+def _check_embedding(array: Array) -> None:
+    if array.dtype != np.float32 or array.ndim != 1:
+        raise InputError(f'embedding must be one float32 row, not {array.dtype} {array.shape}.')
+    length = np.linalg.norm(array.astype(np.float64))
+    if not abs(length - 1) < 0.01:
+        raise InputError(f'embedding must have a length of 1, not {length:g}.')
+
+
+_CUES = {
+    'crfh': _Cue(
+        lambda s: features.CRFH(s.crfh_derivatives, s.crfh_scales, s.crfh_bins, s.crfh_normalize),
+        lambda s: SparseChi2(s.crfh_gamma),
+        check_histogram,
+        ('crfh_derivatives', 'crfh_scales', 'crfh_bins', 'crfh_normalize'),
+    ),
+    'sift': _Cue(
+        lambda s: features.HarrisLaplaceSift(s.sift_points, upright=s.sift_upright),
+        lambda s: Matching(s.sift_rho),
+        lambda array: Matching().store([array]),
+        ('sift_points', 'sift_upright'),
+    ),
+    'embedding': _Cue(
+        lambda s: features.Embedding(s.embedding_model, s.embedding_threads),
+        lambda s: RBF(s.embedding_gamma),
+        _check_embedding,
+        (),  # The model's digest stands for it, since its path differs between machines.
+    ),
+}
+
+
+class Extractor:
+    """Describes frames of any size with the cues in `settings`. Threads may share one."""
+
+    def __init__(self, settings: CueSettings) -> None:
+        self.settings = settings
+        self._signature = signature(settings)
+        self._extractors: dict[str, Any] = {}
+        self._loading = threading.Lock()
+
+    def load(self) -> None:
+        """Load the cues now, so that a missing model is reported before the first frame."""
+        with self._loading:
+            if not self._extractors:
+                loaded = {cue: _CUES[cue].extractor(self.settings) for cue in self.settings.cues}
+                if 'embedding' in loaded:
+                    self._signature['embedding_digest'] = loaded['embedding'].digest
+                self._extractors = loaded
+
+    def __call__(self, image: Image) -> Features:
+        frame = scaled_frame(image)
+        self.load()
+        if is_featureless(frame):
+            return Features({}, dict(self._signature))
+        arrays = {cue: extract(frame) for cue, extract in self._extractors.items()}
+        return Features(arrays, dict(self._signature))
+
+
+def signature(settings: CueSettings) -> dict[str, str]:
+    """Return, as text, the settings in which features must agree to be comparable."""
+    names = ['cues', *(name for cue in settings.cues for name in _CUES[cue].shaped_by)]
+    return {name: _text(getattr(settings, name)) for name in names}
+
+
+def cue_kernel(settings: CueSettings) -> Kernel:
+    """Return the kernel between the `arrays` of two frames."""
+    kernels = {cue: _CUES[cue].kernel(settings) for cue in settings.cues}
+    return Fusion(kernels, settings.weights or None)
+
+
+def check(frame: Features) -> None:
+    """Refuse arrays that no extractor with the frame's settings could have made."""
+    cues = frame.settings.get('cues', '').split(',')
+    if frame.arrays and not set(cues) == set(frame.arrays) <= set(_CUES):
+        raise InputError(
+            f'Features of the cues {",".join(cues)} came with the arrays {",".join(frame.arrays)}. '
+            'Make them with the camera node or an Extractor.'
+        )
+    for cue, array in frame.arrays.items():
+        if not isinstance(array, np.ndarray):
+            raise InputError(f'{cue} must be a NumPy array, not {type(array).__name__}.')
+        _CUES[cue].check(array)
+
+
+def _text(value: object) -> str:
+    """Write a setting as a user would: 4,64 and true."""
+    if isinstance(value, tuple):
+        return ','.join(map(_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix('.0')

@@ -1,0 +1,149 @@
+"""The exponential χ² kernel on sparse histograms, through an inverted index."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Floats, Indices, Mask
+from oisvm_place.errors import InputError
+from oisvm_place.kernels import _histogram
+from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
+
+HISTOGRAM = np.dtype([('bin', '<i8'), ('value', '<f4')])
+
+_INDEX_SIZE = 1024  # Samples in one index: larger ones answer faster, and take longer to rebuild.
+_LEAST_IN_USE = 0.75  # An index with a smaller share of its samples still in use is rebuilt.
+
+
+def histogram_of(bins: Array) -> Array:
+    """Return the histogram of some 64-bit bin numbers, normalized to sum 1."""
+    return _histogram.count(bins.ravel(), HISTOGRAM)
+
+
+def check_histogram(sample: Sample) -> None:
+    """Refuse anything but a sparse histogram."""
+    _read(sample)
+
+
+def _read(sample: Sample) -> tuple[Array, int]:
+    """Return a histogram's bytes, and half its sum in the index's units."""
+    if not isinstance(sample, np.ndarray) or sample.dtype != HISTOGRAM or sample.ndim != 1:
+        found = (
+            f'an array of {sample.dtype} with shape {sample.shape}'
+            if isinstance(sample, np.ndarray)
+            else f'a {type(sample).__name__}'
+        )
+        raise InputError(f'A histogram is a 1-D array of {HISTOGRAM}, as CRFH makes, not {found}.')
+    raw = np.ascontiguousarray(sample).view(np.uint8)
+    own = _histogram.own_sum(raw)
+    if not 0 <= own <= 0.501 * _histogram.SCALE:
+        raise InputError(
+            'A histogram must have its bins in rising order, and values of zero or more '
+            'that sum to at most 1. Sort it by bin, and divide it by its sum.'
+        )
+    return raw, own
+
+
+@dataclass(frozen=True)
+class SparseChi2(Kernel):
+    """K(x, y) = exp(−γ χ²), where χ² = Σ (x − y)² / (x + y) = Σ x + Σ y − 4 Σ xy / (x + y).
+
+    A sample is an array of `HISTOGRAM`, sorted by bin. The last sum needs only the shared bins.
+    """
+
+    gamma: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.gamma < math.inf:
+            raise InputError(f'gamma must be a positive number, not {self.gamma!r}.')
+
+    def store(self, samples: Samples = ()) -> Store:
+        return _HistogramStore(self.gamma, samples)
+
+    def diagonal(self, samples: Samples) -> Floats:
+        return np.ones(len(samples))
+
+
+class _HistogramStore(Store):
+    """References to the samples, and a few immutable indexes, which stores share.
+
+    Each sample has a slot among those of all the indexes. Dropping a sample only frees its slot.
+    """
+
+    def __init__(self, gamma: float, samples: Samples) -> None:
+        self._gamma = gamma
+        self._samples: list[Array] = []
+        self._own_sums = np.empty(0)
+        self._slots = np.empty(0, np.intp)
+        self._indexes: tuple[_histogram.Index, ...] = ()
+        self.extend(samples)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _HistogramStore, (self._gamma, self._samples)
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def extend(self, samples: Samples) -> None:
+        own_sums = [_read(sample)[1] for sample in samples]
+        self._samples = self._samples + [np.ascontiguousarray(sample) for sample in samples]
+        self._own_sums = np.append(self._own_sums, own_sums)
+        self._slots = np.append(self._slots, np.full(len(own_sums), -1))
+        self._reindex()
+
+    def samples(self, positions: Indices) -> Samples:
+        return [self._samples[position] for position in positions]
+
+    def take(self, positions: Indices) -> Store:
+        positions = np.asarray(positions, np.intp)
+        taken = _HistogramStore(self._gamma, ())
+        taken._samples = list(self.samples(positions))
+        taken._own_sums = self._own_sums[positions]
+        taken._slots = self._slots[positions]
+        taken._indexes = self._indexes
+        taken._reindex()
+        return taken
+
+    def rows(self, samples: Samples) -> Floats:
+        rows = np.empty((len(samples), len(self)))
+        for row, sample in zip(rows, samples):
+            raw, own_sum = _read(sample)
+            shared = _histogram.shared_sums(raw, self._indexes)[self._slots]
+            row[:] = self._own_sums + own_sum - 2.0 * shared
+        np.maximum(rows, 0, out=rows)
+        rows *= -2 * self._gamma / _histogram.SCALE
+        return np.exp(rows, out=rows)
+
+    def _reindex(self) -> None:
+        """Give a slot to each sample that has none, or whose index is not worth keeping."""
+        sizes = np.array([len(index) for index in self._indexes], np.intp)
+        homes = np.searchsorted(sizes.cumsum(), self._slots, side='right')
+        homes[self._slots < 0] = len(sizes)
+        *in_use, homeless = np.bincount(homes, minlength=len(sizes) + 1)
+        kept = _worth_keeping(sizes, np.array(in_use, np.intp), homeless)
+        staying = np.append(kept, False)[homes]
+        moving = np.flatnonzero(~staying)
+        built = [
+            _histogram.Index([self._samples[i].view(np.uint8) for i in moving[at:][:_INDEX_SIZE]])
+            for at in range(0, len(moving), _INDEX_SIZE)
+        ]
+        self._slots[staying] -= (sizes * ~kept).cumsum()[homes[staying]]
+        self._slots[moving] = sizes[kept].sum() + np.arange(len(moving))
+        self._indexes = (*itertools.compress(self._indexes, kept), *built)
+
+
+def _worth_keeping(sizes: Indices, in_use: Indices, homeless: int) -> Mask:
+    """Choose the indexes that stay: those that are mostly in use, and much larger than the new one.
+
+    Sizes then fall geometrically, so a query meets few indexes, and a sample is seldom moved.
+    """
+    kept = in_use >= _LEAST_IN_USE * sizes
+    moving = homeless + in_use[~kept].sum()
+    for index in np.argsort(in_use):
+        if kept[index] and in_use[index] <= min(2 * moving, _INDEX_SIZE - moving):
+            kept[index] = False
+            moving += in_use[index]
+    return kept
