@@ -1,0 +1,257 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+"""LASVM's steps for one class against the rest (Bordes, Ertekin, Weston and Bottou, 2005).
+
+Maximize Σ αy − ½ αᵀKα with Σ α = 0 and min(0, Cy) ≤ α ≤ max(0, Cy). The gradient is g = y − Kα.
+A pair (i, j) is τ-violating if α_i can rise, α_j can fall and g_i − g_j > τ.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, fabs
+
+from oisvm_place.learners._kernel_cache cimport Lines, row_of
+
+import numpy as np
+
+# Duplicates, and kernels that are not positive definite, give pairs without curvature.
+cdef double MIN_CURVATURE = 1e-12
+
+cdef enum:
+    STEPS_PER_SHRINKING = 300
+
+# The rows of a problem's table. RISE is 0 or −∞ and FALL is 0 or +∞: added to a gradient, they
+# hide a coefficient that cannot move that way, without a branch.
+cdef enum:
+    ALPHA, GRADIENT, SIGN, DIAGONAL, RISE, FALL, BEFORE, FIELDS
+
+
+cdef class Problem:
+    """The candidate support vectors of class `positive`, each known by its slot in the cache."""
+
+    cdef readonly Py_ssize_t positive
+    cdef double C, tau
+    cdef int size
+    cdef int[::1] slot
+    cdef double[:, ::1] table
+    cdef int top, bottom  # Who has the largest gradient that can rise, the least that can fall.
+    cdef double g_max, g_min
+
+    def __init__(self, positive, C, tau, slots=(), table=None):
+        self.positive, self.C, self.tau, self.size = positive, C, tau, len(slots)
+        self.slot = np.array(slots, np.intc)
+        self.table = np.zeros((FIELDS, 0)) if table is None else np.array(table, order='C')
+        self.make_room(1)
+        self.find_extremes(self.size)
+
+    def __reduce__(self):
+        return Problem, (self.positive, self.C, self.tau, self.slots, self.members())
+
+    @property
+    def slots(self):
+        return np.asarray(self.slot)[: self.size]
+
+    @property
+    def alpha(self):
+        return self.members()[ALPHA]
+
+    @property
+    def bias(self):
+        return (self.g_max + self.g_min) / 2 if self.has_both_signs() else 0.0
+
+    def mirrored(self, positive):
+        """Return the same solution as the other of two classes sees it."""
+        table = -self.members()
+        table[DIAGONAL] *= -1
+        table[[RISE, FALL]] = table[[FALL, RISE]]
+        return Problem(positive, self.C, self.tau, self.slots, table)
+
+    def violators(self, const double[:, ::1] rows, const Py_ssize_t[::1] classes):
+        """Tell which samples, given their kernel `rows`, would be half of a τ-violating pair."""
+        found = np.ones(classes.shape[0], bool)
+        if not self.has_both_signs():
+            return found
+        cdef unsigned char[::1] violates = found.view(np.uint8)
+        cdef const double* alpha = &self.table[ALPHA, 0]
+        cdef const int* slot = &self.slot[0]
+        cdef const double* row
+        cdef double total
+        cdef Py_ssize_t i, k
+        with nogil:
+            for i in range(classes.shape[0]):
+                row, total = &rows[i, 0], 0
+                for k in range(self.size):
+                    total += alpha[k] * row[slot[k]]
+                if classes[i] == self.positive:
+                    violates[i] = 1 - total - self.g_min > self.tau
+                else:
+                    violates[i] = self.g_max + 1 + total > self.tau
+        return found
+
+    def learn(self, Lines lines, const Py_ssize_t[::1] slots, const Py_ssize_t[::1] classes,
+              const float[::1] diagonal):
+        """PROCESS and REPROCESS once for each sample. A slot of −1 gets only the REPROCESS."""
+        cdef Py_ssize_t i
+        self.make_room(slots.shape[0])
+        with nogil:
+            for i in range(slots.shape[0]):
+                if slots[i] >= 0:
+                    self.process(lines, slots[i], 1 if classes[i] == self.positive else -1,
+                                 diagonal[slots[i]])
+                if self.g_max - self.g_min > self.tau:
+                    self.reprocess(lines, self.size)
+            self.discard()
+
+    def finish(self, Lines lines):
+        """REPROCESS until no pair is τ-violating, or for a number of steps far above the usual."""
+        cdef long long steps_left = 100_000 + 500 * <long long> self.size
+        if not self.g_max - self.g_min > self.tau:
+            return
+        while self.g_max - self.g_min > self.tau and steps_left > 0:
+            with nogil:
+                self.reprocess_shrunk(lines)
+            steps_left -= STEPS_PER_SHRINKING
+            PyErr_CheckSignals()
+        self.discard()
+
+    cdef members(self):
+        return np.asarray(self.table)[:, : self.size]
+
+    cdef make_room(self, Py_ssize_t more):
+        if self.size + more <= self.slot.shape[0]:
+            return
+        slot = np.zeros(2 * (self.size + more), np.intc)
+        table = np.zeros((FIELDS, len(slot)))
+        slot[: self.size], table[:, : self.size] = self.slots, self.members()
+        self.slot, self.table = slot, table
+
+    cdef inline bint has_both_signs(self) noexcept nogil:
+        return self.top >= 0 and self.bottom >= 0
+
+    cdef inline double highest(self, int k) noexcept nogil:
+        return self.C if self.table[SIGN, k] > 0 else 0
+
+    cdef inline double lowest(self, int k) noexcept nogil:
+        return 0 if self.table[SIGN, k] > 0 else -self.C
+
+    cdef inline void set_alpha(self, int k, double alpha) noexcept nogil:
+        self.table[ALPHA, k] = alpha
+        self.table[RISE, k] = 0 if alpha < self.highest(k) else -INFINITY
+        self.table[FALL, k] = 0 if alpha > self.lowest(k) else INFINITY
+
+    cdef void find_extremes(self, int count) noexcept nogil:
+        cdef const double* g = &self.table[GRADIENT, 0]
+        cdef const double* rise = &self.table[RISE, 0]
+        cdef const double* fall = &self.table[FALL, 0]
+        cdef double g_max = -INFINITY, g_min = INFINITY
+        cdef int k
+        self.top = self.bottom = -1
+        for k in range(count):
+            if g[k] + rise[k] > g_max:
+                g_max, self.top = g[k], k
+            if g[k] + fall[k] < g_min:
+                g_min, self.bottom = g[k], k
+        self.g_max, self.g_min = g_max, g_min
+
+    cdef int process(self, Lines lines, int new_slot, double y, double diagonal) except -1 nogil:
+        cdef const float* row = row_of(lines, new_slot)
+        cdef const double* alpha = &self.table[ALPHA, 0]
+        cdef const int* slot = &self.slot[0]
+        cdef double g = y
+        cdef int k, new = self.size
+        for k in range(new):
+            g -= alpha[k] * row[slot[k]]
+        self.size += 1
+        self.slot[new] = new_slot
+        self.table[GRADIENT, new], self.table[SIGN, new] = g, y
+        self.table[DIAGONAL, new] = diagonal
+        self.set_alpha(new, 0)
+        if y > 0 and g - self.g_min > self.tau:
+            self.step(lines, new, self.bottom, self.size)
+        elif y < 0 and self.g_max - g > self.tau:
+            self.step(lines, self.top, new, self.size)
+        else:
+            self.find_extremes(self.size)
+        return 0
+
+    cdef int reprocess(self, Lines lines, int count) except -1 nogil:
+        """Pair the top with whoever gains most, (g_i − g_j)² / curvature, of the first `count`."""
+        cdef const float* row = row_of(lines, self.slot[self.top])
+        cdef const double* g = &self.table[GRADIENT, 0]
+        cdef const double* fall = &self.table[FALL, 0]
+        cdef const double* diagonal = &self.table[DIAGONAL, 0]
+        cdef const int* slot = &self.slot[0]
+        cdef double gap, curvature, gain = 0, g_max = self.g_max, own = diagonal[self.top]
+        cdef int k, partner = self.bottom
+        for k in range(count):
+            gap = g_max - (g[k] + fall[k])
+            curvature = max(own + diagonal[k] - 2 * <double> row[slot[k]], MIN_CURVATURE)
+            if gap * fabs(gap) > gain * curvature:
+                gain, partner = gap * gap / curvature, k
+        return self.step(lines, self.top, partner, count)
+
+    cdef int step(self, Lines lines, int i, int j, int count) except -1 nogil:
+        """Raise α_i and lower α_j as far as pays, and update the first `count` gradients."""
+        cdef const int* slot = &self.slot[0]
+        cdef const float* row_i = row_of(lines, slot[i])
+        cdef const float* row_j = row_of(lines, slot[j])
+        cdef double* g = &self.table[GRADIENT, 0]
+        cdef double alpha_i = self.table[ALPHA, i], alpha_j = self.table[ALPHA, j]
+        cdef double room_i = self.highest(i) - alpha_i, room_j = alpha_j - self.lowest(j)
+        cdef double curvature = (
+            self.table[DIAGONAL, i] + self.table[DIAGONAL, j] - 2 * <double> row_i[slot[j]])
+        cdef double length = min((g[i] - g[j]) / max(curvature, MIN_CURVATURE), room_i, room_j)
+        cdef int k
+        self.set_alpha(i, self.highest(i) if length == room_i else alpha_i + length)
+        self.set_alpha(j, self.lowest(j) if length == room_j else alpha_j - length)
+        for k in range(count):
+            g[k] -= length * (<double> row_i[slot[k]] - <double> row_j[slot[k]])
+        self.find_extremes(count)
+        return 0
+
+    cdef int reprocess_shrunk(self, Lines lines) except -1 nogil:
+        """Take some steps among those who are in a violating pair now, then update the others."""
+        cdef double* g = &self.table[GRADIENT, 0]
+        cdef const int* slot = &self.slot[0]
+        cdef const float* row
+        cdef double change
+        cdef int i, k, count = 0
+        for k in range(self.size):
+            if g[k] + self.table[RISE, k] >= self.g_min or g[k] + self.table[FALL, k] <= self.g_max:
+                self.swap(k, count)
+                self.table[BEFORE, count] = self.table[ALPHA, count]
+                count += 1
+        self.find_extremes(count)
+        for i in range(STEPS_PER_SHRINKING):
+            if not self.g_max - self.g_min > self.tau:
+                break
+            self.reprocess(lines, count)
+        for i in range(count):
+            change = self.table[ALPHA, i] - self.table[BEFORE, i]
+            if change != 0:
+                row = row_of(lines, slot[i])
+                for k in range(count, self.size):
+                    g[k] -= change * row[slot[k]]
+        self.find_extremes(self.size)
+        return 0
+
+    cdef void discard(self) noexcept nogil:
+        """Drop the candidates with α = 0 that are in no violating pair, and do not set the bias."""
+        cdef const double* g = &self.table[GRADIENT, 0]
+        cdef int k, count = 0
+        if not self.has_both_signs():
+            return
+        for k in range(self.size):
+            if (self.table[ALPHA, k] != 0 or k == self.top or k == self.bottom
+                    or g[k] + self.table[RISE, k] > self.g_min
+                    or g[k] + self.table[FALL, k] < self.g_max):
+                self.swap(k, count)
+                count += 1
+        self.size = count
+        self.find_extremes(count)
+
+    cdef inline void swap(self, int i, int j) noexcept nogil:
+        cdef int field
+        if i != j:
+            self.slot[i], self.slot[j] = self.slot[j], self.slot[i]
+            for field in range(BEFORE):
+                self.table[field, i], self.table[field, j] = (
+                    self.table[field, j], self.table[field, i])

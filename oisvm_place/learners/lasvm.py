@@ -1,0 +1,76 @@
+"""LASVM as a scikit-learn classifier."""
+
+from typing import Self
+
+from oisvm_place.errors import InputError
+from oisvm_place.kernels.base import Kernel
+from oisvm_place.learners.estimator import check_number
+from oisvm_place.learners.lasvm_machine import LASVMMachine
+from oisvm_place.learners.support_vectors import SupportVectorClassifier
+
+
+class LASVM(SupportVectorClassifier):
+    """The online SVM of Bordes et al., which discards the samples that it does not need.
+
+    `fit` shuffles with a fixed seed; `partial_fit` and `learn_one` learn in the order given.
+
+    Args:
+        kernel, gamma, degree, coef0, C: As for `SVC`; `kernel` may also be 'chi2' or a `Kernel`.
+        tau: The largest violation of the optimality conditions that finishing leaves.
+        epoch_size, finish_every: Finishing runs after every `finish_every` epochs of
+            `epoch_size` samples.
+        always_finish: Also finish at the end of each `partial_fit` and `learn_one`.
+        passes: How often `fit` goes over the samples, at most. It stops once a pass finds nothing.
+        reserve: How many samples of each class are kept aside, to be offered again when a class
+            is new or becomes more frequent.
+        cache_bytes: The size of the kernel cache, which all classes share.
+
+    >>> svm = LASVM(gamma=1.0).fit([[0], [1], [4], [5]], ['healthy', 'healthy', 'hole', 'hole'])
+    >>> svm.learn_one([9], 'deposit')
+    >>> svm.predict([[0.5], [4.5], [9.1]]).tolist()
+    ['healthy', 'hole', 'deposit']
+    """
+
+    machine_: LASVMMachine
+
+    def __init__(
+        self,
+        kernel: str | Kernel = 'rbf',
+        *,
+        gamma: float | str = 'scale',
+        degree: int = 3,
+        coef0: float = 0.0,
+        C: float = 10.0,
+        tau: float = 0.01,
+        epoch_size: int = 200,
+        finish_every: int = 5,
+        always_finish: bool = True,
+        passes: int = 2,
+        reserve: int = 2000,
+        cache_bytes: int = 256 * 2**20,
+    ) -> None:
+        super().__init__(kernel, gamma=gamma, degree=degree, coef0=coef0, C=C)
+        self.tau = tau
+        self.epoch_size = epoch_size
+        self.finish_every = finish_every
+        self.always_finish = always_finish
+        self.passes = passes
+        self.reserve = reserve
+        self.cache_bytes = cache_bytes
+
+    def finish(self) -> Self:
+        """Run the finishing step now. Only `always_finish=False` leaves any of it to do."""
+        self._present()
+        self.machine_.finish()
+        self._predictor = None
+        return self
+
+    def _new_machine(self, kernel: Kernel) -> LASVMMachine:
+        check_number('tau', self.tau)
+        if self.tau >= 2:
+            raise InputError(f'tau must be below 2, or nothing is learned, not {self.tau!r}.')
+        names = ('epoch_size', 'finish_every', 'passes', 'reserve', 'cache_bytes')
+        for name in names:
+            check_number(name, getattr(self, name), whole=True)
+        counts = {name: int(getattr(self, name)) for name in names}
+        return LASVMMachine(kernel, self.C, self.tau, always_finish=self.always_finish, **counts)
