@@ -1,0 +1,3 @@
+from oisvm_place.arrays import Array
+
+def describe(level: Array, points: Array, upright: bool, root: bool) -> Array: ...

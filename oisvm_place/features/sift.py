@@ -1,0 +1,35 @@
+"""SIFT descriptors (Lowe) of Harris-Laplace points, from the detector's own pyramid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Image
+from oisvm_place.features import _sift
+from oisvm_place.features.harris_laplace import pyramid, strongest_points
+from oisvm_place.kernels.matching import DESCRIPTOR_LENGTH
+from oisvm_place.settings import Settings, setting
+
+_CELL_SIGMAS = 3  # The width of each of a descriptor's 4 × 4 cells.
+_LEVEL = 0
+
+
+@dataclass(frozen=True)
+class HarrisLaplaceSift(Settings):
+    """Describes an image by a uint8 row of 128 for each point that `HarrisLaplace` finds."""
+
+    max_points: int = setting(100, 'Most interest points in an image.', low=1)
+    upright: bool = setting(True, "Use the image's axes, not each point's dominant direction.")
+    root: bool = setting(True, 'Take square roots of the histogram (RootSIFT).')
+
+    def __call__(self, image: Image) -> Array:
+        layers = list(pyramid(image))
+        points, numbers = strongest_points(layers, self.max_points)
+        regions = points[:, :3] * np.array([1, 1, _CELL_SIGMAS], np.float32)
+        descriptors = np.empty((len(points), DESCRIPTOR_LENGTH), np.uint8)
+        for number, layer in enumerate(layers):
+            own = numbers == number
+            descriptors[own] = _sift.describe(
+                layer.levels[_LEVEL], regions[own] / layer.stride, self.upright, self.root
+            )
+        return descriptors

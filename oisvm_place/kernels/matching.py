@@ -1,0 +1,132 @@
+"""The matching kernel (Wallraven, Caputo and Graf) between sets of local descriptors."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Floats, Indices
+from oisvm_place.errors import InputError
+from oisvm_place.kernels import _matching
+from oisvm_place.kernels._matching import TILE_SIZE, PackedSet
+from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
+from oisvm_place.limits import check_limit
+from oisvm_place.settings import Settings, setting
+
+DESCRIPTOR_LENGTH = 128
+MAX_DESCRIPTORS = 10_000
+
+_ENERGY = 0.88  # The share of a set's variance that its codes hold when they choose matches.
+_KEPT = 64  # Codes are at least this long, for a partner that needs more of them.
+_BLANK = np.zeros((1, DESCRIPTOR_LENGTH), np.uint8)
+
+
+@dataclass(frozen=True)
+class Matching(Kernel, Settings):
+    """The mean similarity of a descriptor to its best match in the other set, taken both ways.
+
+    Similarity is exp(−rho (1 − correlation)). A sample is a uint8 array of shape (n, 128). A
+    constant descriptor correlates with nothing, and neither does a sample without descriptors.
+    """
+
+    rho: float = setting(2.0, 'Sharpness of the matching kernel.', low=1e-6, high=50)
+
+    @property
+    def positive_definite(self) -> bool:
+        return False
+
+    def store(self, samples: Samples = ()) -> Store:
+        store = _MatchingStore(self.rho, [], [])
+        store.extend(samples)
+        return store
+
+    def diagonal(self, samples: Samples) -> Floats:
+        sets = [_or_blank(_own_copy(sample)) for sample in samples]
+        varying = np.array([(values != values[:, :1]).any(axis=1).mean() for values in sets])
+        return varying + (1 - varying) * math.exp(-self.rho)
+
+
+class _MatchingStore(Store):
+    """Samples are never changed, so stores share them and `take` copies no descriptor."""
+
+    def __init__(self, rho: float, samples: list[Array], packed: list[PackedSet]) -> None:
+        self._rho, self._samples, self._packed = rho, samples, packed
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def extend(self, samples: Samples) -> None:
+        copies = [_own_copy(sample) for sample in samples]
+        self._packed += [_pack(copy) for copy in copies]
+        self._samples += copies
+
+    def samples(self, positions: Indices) -> list[Array]:
+        return [self._samples[position] for position in positions]
+
+    def take(self, positions: Indices) -> Store:
+        packed = [self._packed[position] for position in positions]
+        return _MatchingStore(self._rho, self.samples(positions), packed)
+
+    def rows(self, samples: Samples) -> Floats:
+        queries = [_pack(_own_copy(sample)) for sample in samples]
+        return _matching.match(queries, self._packed, self._rho)
+
+
+def _own_copy(sample: Sample) -> Array:
+    if not isinstance(sample, np.ndarray):
+        found = type(sample).__name__
+    elif sample.dtype != np.uint8 or sample.shape[1:] != (DESCRIPTOR_LENGTH,):
+        found = f'{sample.dtype} of shape {sample.shape}'
+    else:
+        check_limit('descriptors in a frame', len(sample), MAX_DESCRIPTORS)
+        copy = np.array(sample, order='C')
+        copy.flags.writeable = False
+        return copy
+    raise InputError(
+        f'The matching kernel needs a uint8 array of shape (n, {DESCRIPTOR_LENGTH}), '
+        f'not {found}. HarrisLaplaceSift makes one.'
+    )
+
+
+def _or_blank(descriptors: Array) -> Array:
+    return descriptors if len(descriptors) else _BLANK
+
+
+def _pack(descriptors: Array) -> PackedSet:
+    """Add what a correlation needs, (128 x·y − sum_x sum_y) gain_x gain_y, and the short codes."""
+    values = _or_blank(descriptors)
+    centered = values.astype(np.float32)
+    sums = centered.sum(axis=1)
+    centered -= sums[:, None] / DESCRIPTOR_LENGTH
+    lengths = np.sqrt(np.einsum('ij,ij->i', centered, centered))
+    inverses = np.reciprocal(lengths, where=lengths > 0, out=np.zeros_like(lengths))
+    waves = _waves() @ (centered.T * inverses)
+    energy = np.cumsum(np.einsum('ij,ij->i', waves, waves))
+    depth = int(np.searchsorted(energy, _ENERGY * energy[-1])) + 1
+    codes = _tiled(np.rint(127 * waves[: max(depth, _KEPT)]).astype(np.int8))
+    gains = inverses / np.float32(DESCRIPTOR_LENGTH**0.5)
+    return PackedSet(values, sums.astype(np.intc), gains, codes, depth)
+
+
+def _tiled(codes: Array) -> Array:
+    """Cut columns of codes into whole tiles, repeating the last."""
+    count = codes.shape[1]
+    filled = codes.take(np.arange(count + -count % TILE_SIZE), axis=1, mode='clip')
+    return np.ascontiguousarray(filled.reshape(len(codes), -1, TILE_SIZE).swapaxes(0, 1))
+
+
+@cache
+def _waves() -> Array:
+    """Return an orthonormal basis of waves over SIFT's 4 × 4 × 8 bins, the slowest first.
+
+    Neighboring bins are alike, so the slow waves hold most of a descriptor.
+    """
+    cells, harmonics = np.arange(4), np.array([0, 1, 1, 2, 2, 3, 3, 4])
+    across = np.cos(np.pi * np.outer(cells, cells + 0.5) / 4)
+    phases = np.array([0, 0, 1, 0, 1, 0, 1, 0])[:, None] * np.pi / 2
+    around = np.cos(np.pi * np.outer(harmonics, np.arange(8)) / 4 - phases)
+    waves = np.kron(np.kron(across, across), around)
+    waves /= np.linalg.norm(waves, axis=1, keepdims=True)
+    speeds = np.outer(2 + np.add.outer(cells**2, cells**2), 6 + harmonics**2)
+    return waves[np.argsort(speeds, axis=None, kind='stable')[1:]].astype(np.float32)  # No mean.
