@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeVar, get_args, get_origin, get_type_hints
 
@@ -41,7 +41,7 @@ class Setting:
     live: bool
 
     def clean(self, value: Any) -> Any:
-        """Return `value` in the declared type. Numbers and lists may come as text: '1,2'."""
+        """Return `value` in the declared type. Any may come as text: '1,2', 'true'."""
         if not self.many:
             return self._clean_one(value)
         if isinstance(value, str):
@@ -53,6 +53,8 @@ class Setting:
     def _clean_one(self, value: Any) -> Any:
         if self.kind in (int, float):
             return self._clean_number(value)
+        if self.kind is bool and isinstance(value, str):
+            value = {'true': True, 'false': False}.get(value.lower(), value)
         if not isinstance(value, self.kind):
             raise self._refusal(value, 'true or false' if self.kind is bool else 'text')
         if self.choices and value not in self.choices:
@@ -94,6 +96,14 @@ class Settings:
             kind = get_args(hints[item.name])[0] if many else hints[item.name]
             declared.append(Setting(item.name, kind, many, item.default, **item.metadata))
         return declared
+
+    def as_text(self, names: Iterable[str]) -> dict[str, str]:
+        """Return the named settings as text that reads back as the same values."""
+        values = {name: getattr(self, name) for name in names}
+        return {
+            name: ','.join(map(str, value)) if isinstance(value, tuple) else str(value)
+            for name, value in values.items()
+        }
 
     def changed(self, values: Mapping[str, Any]) -> Self:
         """Return a copy with `values`, refusing a name that is no setting."""

@@ -46,6 +46,14 @@ class Machine(ABC):
 class EditableMachine(Machine):
     """A machine that takes things back without starting again."""
 
+    def hurry(self, samples: Samples, classes: Indices) -> None:
+        """Learn enough of `samples` to answer with, and leave slow work to `settle`."""
+        self.learn(samples, classes)
+
+    def settle(self) -> bool:
+        """Finish what `hurry` left, and say whether that changed the model."""
+        return False
+
     @abstractmethod
     def relabel(self, classes: Indices) -> None:
         """Give every learned sample its class anew."""

@@ -1,0 +1,5 @@
+import sys
+
+from oisvm_place.cli.main import main
+
+sys.exit(main())

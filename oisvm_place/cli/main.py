@@ -1,0 +1,57 @@
+"""The entry point. Commands import their libraries when they run, so that help comes at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from oisvm_place.errors import InputError
+
+
+def _add(commands, name, function='add_commands'):  # type: ignore
+    try:
+        module = import_module(f'oisvm_place.cli.{name}')
+    except ModuleNotFoundError:
+        return
+    getattr(module, function)(commands)
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        prog='oisvm-place',
+        description='Teach, run and evaluate room recognition and pipe inspection on recordings.',
+    )
+    commands = root.add_subparsers(required=True, metavar='COMMAND')
+
+    about_rooms = commands.add_parser('rooms', help='recognize rooms in camera recordings')
+    room_commands = about_rooms.add_subparsers(required=True, metavar='COMMAND')
+    _add(room_commands, 'rooms')
+    _add(room_commands, 'tune', 'add_rooms_command')
+    _add(room_commands, 'rooms_idol2')
+
+    about_pipes = commands.add_parser('pipes', help='find defects in LiDAR recordings of pipes')
+    pipe_commands = about_pipes.add_subparsers(required=True, metavar='COMMAND')
+    _add(pipe_commands, 'pipes')
+    _add(pipe_commands, 'tune', 'add_pipes_command')
+    _add(pipe_commands, 'pipes_compare')
+
+    for module in ('model', 'convert', 'simulate', 'embedding'):
+        _add(commands, module)
+    return root
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = parser().parse_args(arguments)
+    # The matrices are small, so BLAS threads cost more than they gain.
+    os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
+    try:
+        args.run(args)
+    except BrokenPipeError:
+        return 1
+    except (InputError, OSError) as error:
+        print(f'oisvm-place: {error}', file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

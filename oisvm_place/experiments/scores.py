@@ -1,0 +1,63 @@
+"""Scores of answers against the truth."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+
+class Confusion:
+    """Counts of each answer to each true label. The empty answer means unknown."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[tuple[str, str]] = Counter()
+
+    def add(self, truth: str, answer: str) -> None:
+        self.counts[truth, answer] += 1
+
+    @property
+    def samples(self) -> int:
+        return self.counts.total()
+
+    @property
+    def accuracy(self) -> float:
+        return sum(self.counts[truth, truth] for truth in self._totals()) / self.samples
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean over the true labels of the share that was answered rightly."""
+        totals = self._totals()
+        return sum(self.counts[truth, truth] / n for truth, n in totals.items()) / len(totals)
+
+    def share(self, answer: str) -> float:
+        """Return the share of all samples that got `answer`."""
+        return sum(n for (_, given), n in self.counts.items() if given == answer) / self.samples
+
+    def table(self) -> str:
+        """Return the counts as text, a row for each true label."""
+        totals = self._totals()
+        truths = sorted(totals)
+        answers = truths + sorted({answer for _, answer in self.counts} - set(truths))
+        header = ['truth \\ answer', *(answer or '(unknown)' for answer in answers), 'right']
+        rows = [
+            [
+                truth,
+                *(self.counts[truth, answer] or '.' for answer in answers),
+                f'{self.counts[truth, truth] / totals[truth]:.0%}',
+            ]
+            for truth in truths
+        ]
+        return text_table([header, *rows])
+
+    def _totals(self) -> Counter[str]:
+        totals: Counter[str] = Counter()
+        for (truth, _), count in self.counts.items():
+            totals[truth] += count
+        return totals
+
+
+def text_table(rows: Sequence[Sequence[object]]) -> str:
+    """Return `rows` in columns, the first aligned left and the others right."""
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows)]
+    return '\n'.join(
+        '  '.join(f'{cell!s:{">" if i else "<"}{widths[i]}}' for i, cell in enumerate(row))
+        for row in rows
+    )

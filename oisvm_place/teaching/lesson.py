@@ -1,0 +1,47 @@
+"""Lessons, and what they add up to."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from oisvm_place.arrays import Floats, Indices
+from oisvm_place.kernels.base import Sample
+from oisvm_place.recordings.items import Pose
+
+
+class Sighting(NamedTuple):
+    """One sample as it was seen. `sample` is None for input that is not fit to learn."""
+
+    sample: Sample | None
+    stamp: float | None = None
+    pose: Pose | None = None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A label given to some samples. `start` and `end` are their stamps, if they had any."""
+
+    id: int
+    label: str
+    samples: int
+    start: float | None
+    end: float | None
+    taught_at: float  # Unix time.
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    """What a learner must know: each sample once, where it was first taught, as last labeled."""
+
+    lessons: tuple[Lesson, ...]
+    labels: tuple[str, ...]  # In class order.
+    ids: Indices
+    classes: Indices
+    taught_by: Indices  # The id of the lesson that gave each sample its label.
+    gaps: Floats  # How unlike the sample before it each one is, from 0 to 1.
+    poses: tuple[Pose | None, ...]
+
+    def label_counts(self) -> dict[str, int]:
+        """Return the number of samples of each label, also of one that corrections emptied."""
+        counts = Counter(self.labels[number] for number in self.classes.tolist())
+        return {lesson.label: counts[lesson.label] for lesson in self.lessons}

@@ -1,0 +1,40 @@
+"""What is being taught: all that teaching needs to know of rooms or of pipes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from oisvm_place.arrays import Array
+from oisvm_place.errors import InputError
+from oisvm_place.kernels.base import Kernel
+from oisvm_place.learners.machine import Machine
+from oisvm_place.teaching.model import Model
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`signature` holds the settings that shape samples, and `solver` those that shape the model.
+
+    `annotate` derives, after each training, the arrays that are kept as `Model.notes`.
+    `with_samples` fills `Model.samples`.
+    """
+
+    kernel: Kernel
+    new_machine: Callable[[], Machine]
+    signature: Mapping[str, str]
+    solver: Mapping[str, str]
+    annotate: Callable[[Machine, Model], Mapping[str, Array]] | None = None
+    with_samples: bool = False
+
+
+def check_signature(ours: Mapping[str, str], theirs: Mapping[str, str], complaint: str) -> None:
+    """Refuse `theirs` unless it has all of `ours`. `complaint` has {theirs} and {ours} to fill."""
+    names = [name for name in ours if theirs.get(name) != ours[name]]
+    if not names:
+        return
+    # A setting that one side lacks follows from one that both have, such as the cues.
+    names = [name for name in names if name in theirs] or names
+
+    def listed(settings: Mapping[str, str]) -> str:
+        return ' '.join(f'{name}:={settings.get(name, "(none)")}' for name in names)
+
+    raise InputError(complaint.replace('{theirs}', listed(theirs)).replace('{ours}', listed(ours)))
