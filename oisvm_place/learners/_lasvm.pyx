@@ -64,12 +64,12 @@ cdef class Problem:
         table[[RISE, FALL]] = table[[FALL, RISE]]
         return Problem(positive, self.C, self.tau, self.slots, table)
 
-    def violators(self, const double[:, ::1] rows, const Py_ssize_t[::1] classes):
-        """Tell which samples, given their kernel `rows`, would be half of a τ-violating pair."""
-        found = np.ones(classes.shape[0], bool)
+    def violations(self, const double[:, ::1] rows, const Py_ssize_t[::1] classes):
+        """Return g_i − g_j for the worst pair of each new sample, given its kernel row."""
+        found = np.full(classes.shape[0], INFINITY)
         if not self.has_both_signs():
             return found
-        cdef unsigned char[::1] violates = found.view(np.uint8)
+        cdef double[::1] violation = found
         cdef const double* alpha = &self.table[ALPHA, 0]
         cdef const int* slot = &self.slot[0]
         cdef const double* row
@@ -81,9 +81,9 @@ cdef class Problem:
                 for k in range(self.size):
                     total += alpha[k] * row[slot[k]]
                 if classes[i] == self.positive:
-                    violates[i] = 1 - total - self.g_min > self.tau
+                    violation[i] = 1 - total - self.g_min
                 else:
-                    violates[i] = self.g_max + 1 + total > self.tau
+                    violation[i] = self.g_max + 1 + total
         return found
 
     def learn(self, Lines lines, const Py_ssize_t[::1] slots, const Py_ssize_t[::1] classes,

@@ -9,6 +9,8 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._kernel_cache import Lines, keep_columns
 
+BLOCK = 200  # Samples whose kernel rows come from one matrix product.
+CACHE_BYTES = 256 * 2**20
 _MIN_LINES = 4  # A solver reads this many rows at once.
 
 

@@ -5,6 +5,7 @@ from typing import Self
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.estimator import check_number
+from oisvm_place.learners.kernel_cache import CACHE_BYTES
 from oisvm_place.learners.lasvm_machine import LASVMMachine
 from oisvm_place.learners.support_vectors import SupportVectorClassifier
 
@@ -21,8 +22,8 @@ class LASVM(SupportVectorClassifier):
             `epoch_size` samples.
         always_finish: Also finish at the end of each `partial_fit` and `learn_one`.
         passes: How often `fit` goes over the samples, at most. It stops once a pass finds nothing.
-        reserve: How many samples of each class are kept aside, to be offered again when a class
-            is new or becomes more frequent.
+        reserve: How many samples of each class are kept aside, for finishing to offer again. It
+            lets classes come late or one after another. 1 gives the published algorithm.
         cache_bytes: The size of the kernel cache, which all classes share.
 
     >>> svm = LASVM(gamma=1.0).fit([[0], [1], [4], [5]], ['healthy', 'healthy', 'hole', 'hole'])
@@ -46,8 +47,8 @@ class LASVM(SupportVectorClassifier):
         finish_every: int = 5,
         always_finish: bool = True,
         passes: int = 2,
-        reserve: int = 2000,
-        cache_bytes: int = 256 * 2**20,
+        reserve: int = 5000,
+        cache_bytes: int = CACHE_BYTES,
     ) -> None:
         super().__init__(kernel, gamma=gamma, degree=degree, coef0=coef0, C=C)
         self.tau = tau

@@ -6,11 +6,13 @@ from oisvm_place.arrays import Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._lasvm import Problem
 from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick
-from oisvm_place.learners.kernel_cache import KernelCache
+from oisvm_place.learners.kernel_cache import BLOCK, CACHE_BYTES, KernelCache
 from oisvm_place.learners.machine import Machine, Predictor
 from oisvm_place.learners.reserve import Reserve
 
-_BLOCK = 200  # Samples whose kernel rows come from one matrix product.
+# A rehearsal ends at the first block of this size in which nobody is halfway into the margin.
+_REHEARSAL_BLOCK = 64
+_SERIOUS_VIOLATION = 0.5
 
 
 class LASVMMachine(Machine):
@@ -29,8 +31,8 @@ class LASVMMachine(Machine):
         finish_every: int = 5,
         always_finish: bool = True,
         passes: int = 2,
-        reserve: int = 2000,
-        cache_bytes: int = 256 * 2**20,
+        reserve: int = 5000,
+        cache_bytes: int = CACHE_BYTES,
     ) -> None:
         self._C, self._tau, self._passes = C, tau, passes
         self._period, self._always_finish = epoch_size * finish_every, always_finish
@@ -40,19 +42,19 @@ class LASVMMachine(Machine):
         self._problems: list[Problem] = []
         self._mirror = 0  # While there are two classes, the one without a problem of its own.
         self._reserve = Reserve(kernel, reserve)
-        self._rehearsed = self._reserve.counts
+        self._taught = False  # Whether any sample has become a candidate since the last finishing.
         self._unfinished = 0  # Samples since the last scheduled finishing.
         self._last: Predictor | None = None
 
     def learn(self, samples: Samples, classes: Indices) -> None:
         start = 0
         while start < len(classes):
-            size = min(_BLOCK, self._period - self._unfinished, len(classes) - start)
+            size = min(BLOCK, self._period - self._unfinished, len(classes) - start)
             block = samples[start : start + size]
             block_classes = np.array(classes[start : start + size], np.intp)
             positions = self._reserve.offer(block, block_classes)
             self._meet_classes()
-            self._visit(block, block_classes, positions)
+            self._taught |= self._visit(block, block_classes, positions) > self._tau
             start += size
             self._unfinished = (self._unfinished + size) % self._period
             if not self._unfinished:
@@ -64,16 +66,22 @@ class LASVMMachine(Machine):
         classes = np.asarray(classes, np.intp)
         positions = self._reserve.offer(samples, classes)
         self._meet_classes()
-        self._rehearsed = self._reserve.counts
         for _ in range(self._passes):
             if not self._shuffled_pass(samples, classes, positions):
                 break
 
     def finish(self) -> None:
-        """Reach the optimum over the candidates, after a rehearsal if the classes have shifted."""
+        """Reach the optimum over the candidates, and over what the reserve has to add."""
+        if not self._taught:
+            return
+        self._taught = False
         self._optimize()
-        if self._a_class_has_surged():
-            self._rehearse()
+        # One outlier or a new class can turn over a region whose samples were all discarded.
+        for block in self._reserve.blocks(_REHEARSAL_BLOCK):
+            worst = self._visit(*block)
+            self._optimize()
+            if worst < _SERIOUS_VIOLATION:
+                break
 
     def predictor(self) -> Predictor:
         expansions = {p.positive: Expansion(p.slots, p.alpha, p.bias) for p in self._problems}
@@ -99,24 +107,26 @@ class LASVMMachine(Machine):
         order = np.random.default_rng(0).permutation(len(classes))
         everywhere = self._positions[self._membership().all(axis=0)]
         order = order[~np.isin(positions[order], everywhere)]
-        taught = False
+        worst = 0.0
         for start in range(0, len(order), self._period):
             stretch = order[start : start + self._period]
-            for block in np.split(stretch, range(_BLOCK, len(stretch), _BLOCK)):
-                taught |= self._visit(pick(samples, block), classes[block], positions[block])
+            for block in np.split(stretch, range(BLOCK, len(stretch), BLOCK)):
+                violation = self._visit(pick(samples, block), classes[block], positions[block])
+                worst = max(worst, violation)
             self._optimize()
-        return taught
+        return worst > self._tau
 
-    def _visit(self, samples: Samples, classes: Indices, positions: Indices) -> bool:
-        """PROCESS and REPROCESS a block. Tell whether any of it became a candidate."""
+    def _visit(self, samples: Samples, classes: Indices, positions: Indices) -> float:
+        """PROCESS and REPROCESS a block, and return the worst violation that it came with."""
         if not self._problems:
-            return False
+            return 0.0
         cache = self._cache
         rows = cache.store.rows(samples) if len(cache) else np.empty((len(classes), 0))
-        wanted = np.array([problem.violators(rows, classes) for problem in self._problems])
+        violations = np.array([problem.violations(rows, classes) for problem in self._problems])
         slots = self._slots_of(positions)
         if (held := slots >= 0).any():
-            wanted[:, held] &= ~self._membership()[:, slots[held]]
+            violations[self._membership()[:, slots] & held] = 0
+        wanted = violations > self._tau
         new = np.flatnonzero(wanted.any(axis=0) & ~held)
         if len(new):
             slots[new] = len(cache) + np.arange(len(new))
@@ -128,7 +138,7 @@ class LASVMMachine(Machine):
             problem.learn(lines, its_slots, classes, cache.diagonal)
         if len(new):
             self._release_slots()
-        return bool(wanted.any())
+        return violations.max()
 
     def _optimize(self) -> None:
         lines = self._cache.lines()
@@ -161,20 +171,3 @@ class LASVMMachine(Machine):
         new_slots = np.cumsum(needed) - 1
         for problem in self._problems:
             problem.slots[:] = new_slots[problem.slots]
-
-    def _a_class_has_surged(self) -> bool:
-        """Tell whether a class has outgrown its share at the last rehearsal, beyond chance."""
-        counts, before = self._reserve.counts, self._rehearsed
-        if len(counts) > len(before):
-            return True
-        expected = before * (counts.sum() / max(before.sum(), 1))
-        return bool((counts > 1.1 * expected + 2 * np.sqrt(expected)).any())
-
-    def _rehearse(self) -> None:
-        """Offer old samples again: they were discarded before their present rivals were seen."""
-        self._rehearsed = self._reserve.counts
-        held = self._cache.store.samples(np.arange(len(self._cache)))
-        self._shuffled_pass(held, self._classes, self._positions)
-        positions, classes = self._reserve.positions_and_classes()
-        reserved = self._reserve.store.samples(np.arange(len(classes)))
-        self._shuffled_pass(reserved, classes, positions)

@@ -1,5 +1,7 @@
 """A bounded memory of a stream, for a learner that discards samples."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from oisvm_place.arrays import Indices
@@ -16,37 +18,43 @@ class Reserve:
     def __init__(self, kernel: Kernel, per_class: int) -> None:
         self._per_class = per_class
         self.counts = np.zeros(0, np.intp)  # Of all samples offered, by class.
-        self.store = kernel.store()
-        self._strides: dict[int, int] = {}
-        self._entries: list[tuple[int, int, int]] = []  # Position, class, ordinal in the class.
+        self._store = kernel.store()
+        self._entries = np.empty((0, 3), np.intp)  # Position, class, and ordinal in the class.
+        self._strides: list[int] = []
+        self._random = np.random.default_rng(0)
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
     def offer(self, samples: Samples, classes: Indices) -> Indices:
         """Consider the next samples of the stream, and return their positions in it."""
-        start, ordinals = int(self.counts.sum()), dict(enumerate(self.counts.tolist()))
-        self.counts = counted(self.counts, classes)
-        self._thin()
+        counts = counted(self.counts, classes)
+        ordinals = self.counts.tolist() + [0] * (len(counts) - len(self.counts))
+        start = sum(ordinals)
+        self._thin([1 << (max(n - 1, 0) // self._per_class).bit_length() for n in counts.tolist()])
         taken = []
-        for i, index in enumerate(classes.tolist()):
-            ordinal = ordinals.get(index, 0)
-            ordinals[index] = ordinal + 1
-            if ordinal % self._strides[index] == 0:
-                taken.append(i)
-                self._entries.append((start + i, index, ordinal))
+        for position, index in enumerate(classes.tolist(), start):
+            if ordinals[index] % self._strides[index] == 0:
+                taken.append((position, index, ordinals[index]))
+            ordinals[index] += 1
         if taken:
-            self.store.extend(pick(samples, np.array(taken)))
+            entries = np.array(taken, np.intp)
+            self._store.extend(pick(samples, entries[:, 0] - start))
+            self._entries = np.concatenate([self._entries, entries])
+        self.counts = counts
         return np.arange(start, start + len(classes))
 
-    def positions_and_classes(self) -> tuple[Indices, Indices]:
-        entries = np.array(self._entries, np.intp).reshape(-1, 3)
-        return entries[:, 0], entries[:, 1]
+    def blocks(self, size: int) -> Iterator[tuple[Samples, Indices, Indices]]:
+        """Yield all samples, classes and positions in a new order, with rare classes early."""
+        positions, classes, _ = self._entries.T
+        order = np.argsort(self._random.random(len(self)) * self.counts[classes] ** 0.5)
+        for start in range(0, len(order), size):
+            block = order[start : start + size]
+            yield self._store.samples(block), classes[block], positions[block]
 
-    def _thin(self) -> None:
-        strides = {
-            index: 1 << (max(count - 1, 0) // self._per_class).bit_length()
-            for index, count in enumerate(self.counts.tolist())
-        }
-        if any(strides[index] != stride for index, stride in self._strides.items()):
-            kept = [i for i, (_, c, nth) in enumerate(self._entries) if nth % strides[c] == 0]
-            self.store = self.store.take(np.array(kept, np.intp))
-            self._entries = [self._entries[i] for i in kept]
+    def _thin(self, strides: list[int]) -> None:
+        if strides[: len(self._strides)] != self._strides:
+            _, classes, ordinals = self._entries.T
+            kept = np.flatnonzero(ordinals % np.array(strides)[classes] == 0)
+            self._store, self._entries = self._store.take(kept), self._entries[kept]
         self._strides = strides
