@@ -8,6 +8,9 @@ import numpy as np
 
 from oisvm_place._simd cimport simd_void
 
+cdef extern from *:
+    ctypedef short* Output "short* __restrict__"
+
 cdef enum:
     LENGTH = 128
     LANES = 16  # 16-bit numbers in a vector register.
@@ -50,28 +53,31 @@ cdef class PackedSet:
 
 
 cdef inline float correlation(const Set* a, int i, const Set* b, int j) noexcept nogil:
-    # Two bytes at a time, since vector units multiply and add 16-bit numbers but not bytes.
+    # Two bytes at a time, as (x - 256) (y - 256): only for signed 16-bit factors does the
+    # compiler pick the instruction that multiplies and adds at once.
     cdef const unsigned short* x = <const unsigned short*>(a.values + i * LENGTH)
     cdef const unsigned short* y = <const unsigned short*>(b.values + j * LENGTH)
-    cdef int low = 0, high = 0
+    cdef int low = 0, high = 0, dot
     cdef Py_ssize_t k
     for k in range(LENGTH // 2):
-        low += <short>(x[k] & 255) * <short>(y[k] & 255)
-        high += <short>(x[k] >> 8) * <short>(y[k] >> 8)
-    return <float>(LENGTH * (low + high) - a.sums[i] * b.sums[j]) * (a.gains[i] * b.gains[j])
+        low += <short>(x[k] | 0xFF00) * <short>(y[k] | 0xFF00)
+        high += <short>(x[k] >> 8 | 0xFF00) * <short>(y[k] >> 8 | 0xFF00)
+    dot = low + high + 256 * (a.sums[i] + b.sums[j]) - 256 * 256 * LENGTH
+    return <float>(LENGTH * dot - a.sums[i] * b.sums[j]) * (a.gains[i] * b.gains[j])
 
 
-cdef inline void score_tile(
-    const short* tile, const short* code, int depth, short* scores
+cdef simd_void score_tile(
+    const short* tile, const short* code, Py_ssize_t depth, Output scores
 ) noexcept nogil:
     """The products of one code with a tile of them. Seven sums stay in registers throughout."""
     cdef Py_ssize_t lane, d
     cdef unsigned short s0, s1, s2, s3, s4, s5, s6, factor
     cdef const short* at
+    if depth < 1:  # The compiler needs to know that the inner loop runs.
+        return
     for lane in range(LANES):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = 0
-        d = 0
-        while True:
+        for d in range(depth):
             factor, at = code[d * TILE], tile + d * TILE + lane
             s0 += factor * at[0]
             s1 += factor * at[LANES]
@@ -80,9 +86,6 @@ cdef inline void score_tile(
             s4 += factor * at[4 * LANES]
             s5 += factor * at[5 * LANES]
             s6 += factor * at[6 * LANES]
-            d += 1
-            if d == depth:
-                break
         scores[lane] = s0
         scores[lane + LANES] = s1
         scores[lane + 2 * LANES] = s2
@@ -122,33 +125,38 @@ cdef simd_void choose(
         for_a[i] = tops[i] & INDEX
 
 
+cdef inline void score_pair(
+    const Set* a, int i, const Set* b, int j, float* best_a, float* best_b
+) noexcept nogil:
+    cdef float value = correlation(a, i, b, j)
+    best_a[i] = max(best_a[i], value)
+    best_b[j] = max(best_b[j], value)
+
+
 cdef simd_void score_chosen(
-    const Set* own, const Set* other, const short* chosen, float* best
+    const Set* a, const Set* b, const short* for_a, float* best_a, float* best_b
 ) noexcept nogil:
     cdef int i
-    for i in range(own.count):
+    for i in range(a.count):
         # A tile is filled up with copies of its last code.
-        best[i] = max(best[i], correlation(own, i, other, min(chosen[i], other.count - 1)))
+        score_pair(a, i, b, min(for_a[i], b.count - 1), best_a, best_b)
 
 
 cdef simd_void score_all(const Set* a, const Set* b, float* best_a, float* best_b) noexcept nogil:
     cdef int i, j
-    cdef float value
     for i in range(a.count):
         for j in range(b.count):
-            value = correlation(a, i, b, j)
-            best_a[i] = max(best_a[i], value)
-            best_b[j] = max(best_b[j], value)
+            score_pair(a, i, b, j, best_a, best_b)
 
 
 cdef simd_void add_similarity(
     const float* best, int count, float rho, double* total
 ) noexcept nogil:
     """Add the mean of exp(-rho (1 - best)), as the 64th power of a short series."""
-    cdef float x, y, one = 1, summed = 0
+    cdef float x, y, one = 1, rate = rho / 64, summed = 0
     cdef int i, k
     for i in range(count):
-        x = (best[i] - one) * (rho / 64)
+        x = (best[i] - one) * rate
         y = one
         for k in range(4, 0, -1):
             y = one + y * x * (one / k)
@@ -175,8 +183,8 @@ cdef void match_tiles(Set a, Set b, float* best_a, float* best_b) noexcept nogil
         score_all(&a, &b, best_a, best_b)
         return
     choose(a.codes, b.codes, b.count, min(max(a.depth, b.depth), a.kept, b.kept), for_a, for_b)
-    score_chosen(&b, &a, for_b, best_b)
-    score_chosen(&a, &b, for_a, best_a)
+    score_chosen(&b, &a, for_b, best_b, best_a)
+    score_chosen(&a, &b, for_a, best_a, best_b)
 
 
 cdef double match_sets(const Set* a, const Set* b, float rho, float* best) noexcept nogil:

@@ -17,8 +17,28 @@ from oisvm_place.settings import Settings, setting
 DESCRIPTOR_LENGTH = 128
 MAX_DESCRIPTORS = 10_000
 
-_ENERGY = 0.88  # The share of a set's variance that its codes hold when they choose matches.
+_ENERGY = 0.86  # The share of a set's variance that its codes hold when they choose matches.
 _KEPT = 64  # Codes are at least this long, for a partner that needs more of them.
+# Each wave's thousandths of the variance of descriptors in photographs. A row is a pair of spatial
+# frequencies and a column is a wave around the directions. Other data only needs longer codes.
+_STRENGTHS = (
+    (-1, 67, 73, 80, 25, 7, 6, 16),
+    (17, 41, 12, 39, 10, 5, 3, 3),
+    (31, 58, 6, 10, 5, 3, 2, 1),
+    (2, 21, 1, 5, 2, 1, 1, 0),
+    (17, 11, 38, 34, 10, 3, 4, 3),
+    (6, 15, 15, 7, 5, 2, 2, 1),
+    (3, 12, 6, 5, 3, 2, 1, 1),
+    (1, 5, 2, 1, 1, 1, 0, 0),
+    (29, 5, 54, 10, 4, 2, 3, 1),
+    (2, 5, 13, 5, 4, 1, 2, 1),
+    (4, 7, 8, 2, 3, 1, 1, 0),
+    (1, 4, 1, 1, 2, 0, 0, 0),
+    (2, 1, 17, 4, 2, 1, 1, 0),
+    (1, 2, 5, 1, 1, 0, 1, 0),
+    (1, 1, 4, 1, 1, 0, 0, 0),
+    (1, 1, 1, 0, 0, 0, 0, 0),
+)
 _BLANK = np.zeros((1, DESCRIPTOR_LENGTH), np.uint8)
 
 
@@ -118,15 +138,12 @@ def _tiled(codes: Array) -> Array:
 
 @cache
 def _waves() -> Array:
-    """Return an orthonormal basis of waves over SIFT's 4 × 4 × 8 bins, the slowest first.
-
-    Neighboring bins are alike, so the slow waves hold most of a descriptor.
-    """
+    """Return an orthonormal basis of waves over SIFT's 4 × 4 × 8 bins, the strongest first."""
     cells, harmonics = np.arange(4), np.array([0, 1, 1, 2, 2, 3, 3, 4])
     across = np.cos(np.pi * np.outer(cells, cells + 0.5) / 4)
     phases = np.array([0, 0, 1, 0, 1, 0, 1, 0])[:, None] * np.pi / 2
     around = np.cos(np.pi * np.outer(harmonics, np.arange(8)) / 4 - phases)
     waves = np.kron(np.kron(across, across), around)
     waves /= np.linalg.norm(waves, axis=1, keepdims=True)
-    speeds = np.outer(2 + np.add.outer(cells**2, cells**2), 6 + harmonics**2)
-    return waves[np.argsort(speeds, axis=None, kind='stable')[1:]].astype(np.float32)  # No mean.
+    order = np.argsort(-np.array(_STRENGTHS), axis=None, kind='stable')
+    return waves[order[:-1]].astype(np.float32)  # The last is the mean.
