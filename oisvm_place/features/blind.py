@@ -1,0 +1,101 @@
+"""The sectors in which the sensor cannot see the wall, found from the scans themselves."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from oisvm_place.arrays import Indices, Mask
+from oisvm_place.features.section import INWARD, MISSING, NEAR, SECTORS, WALL, Section
+
+_OPENING_SCANS = 5
+_DARKENING_METERS = 1.5  # A gap in the wall turns from a hole into a blind sector after ln 2 of it.
+_AROUND = (np.arange(SECTORS) + np.arange(-4, 5)[:, None]) % SECTORS
+_BESIDE = _AROUND[3:6]
+
+
+def sectors_between(degrees: Sequence[float]) -> Mask:
+    """Return the sectors that touch any of the counterclockwise arcs from, to, from, to, ..."""
+    mask = np.zeros(SECTORS, bool)
+    for start, end in zip(degrees[::2], degrees[1::2]):
+        end = start + (end - start) % 360
+        first, last = math.floor(start * SECTORS / 360), math.floor(end * SECTORS / 360)
+        mask[np.arange(first, last + 1) % SECTORS] = True
+    return mask
+
+
+class BlindSectors:
+    """A sector is dark if it keeps giving no return, and blocked if the robot or water is in it.
+
+    Only what is there from the start can block, since later on it could be a root or sediment.
+    Both kinds spread over whatever adjoins them, and so follow water as the robot rolls.
+    """
+
+    def __init__(self) -> None:
+        self.mask = np.zeros(SECTORS, bool)
+        self._dark = np.zeros(SECTORS)  # The recent share of scans.
+        self._blocked = np.zeros(SECTORS)
+        self._any_blocked = False
+        self._scans = 0
+
+    def update(self, section: Section, advance: float) -> None:
+        """Take in a scan, made `advance` meters after the last."""
+        self._scans += 1
+        hidden = self._darkness(section, advance)
+        if self._scans <= _OPENING_SCANS:
+            self._blocked[_lasting(section.sights == NEAR) | _water(section)] = 1
+            self._any_blocked = True
+        if self._any_blocked:
+            blocked = _spread(self._blocked > 0.5, section.sights != WALL)
+            self._blocked += 0.2 * ((blocked & (section.sights != WALL)) - self._blocked)
+            self._any_blocked = bool(blocked.any())
+            hidden = blocked if hidden is None else hidden | blocked
+        self.mask = np.zeros(SECTORS, bool) if hidden is None else hidden[_AROUND].any(axis=0)
+
+    def _darkness(self, section: Section, advance: float) -> Mask | None:
+        missing = section.sights == MISSING
+        if not section.fan.closed:
+            missing &= ~section.fan.outside
+        change = missing - self._dark
+        rate = min(advance / _DARKENING_METERS, 0.1) if self._scans > 1 else 1.0
+        if self._scans <= 4 * _OPENING_SCANS:  # A first scan's gaps must not linger.
+            self._dark += change * np.where(missing, rate, max(rate, 1 / self._scans))
+        else:
+            self._dark += rate * change
+        dark = self._dark > 0.5
+        return _spread(_lasting(dark), missing) if np.count_nonzero(dark) > 1 else None
+
+
+def _lasting(sectors: Mask) -> Mask:
+    """Drop the sectors that stand alone."""
+    return sectors & (sectors[_BESIDE[0]] | sectors[_BESIDE[2]])
+
+
+def _runs(sectors: Mask) -> Indices:
+    """Number each run of `sectors` from 1, across gaps of up to two. The rest get 0."""
+    joined = sectors[_BESIDE].any(axis=0)
+    numbers = np.cumsum(~joined) + 1
+    numbers[numbers == numbers[-1]] = 1  # The last run goes on in the first.
+    return numbers * joined
+
+
+def _spread(core: Mask, over: Mask) -> Mask:
+    """Return `core` with the runs of `over` that touch it."""
+    runs = _runs(over)
+    return core | (over & (np.bincount(runs, core)[runs] > 0))
+
+
+def _water(section: Section) -> Mask:
+    """Return the sectors of a straight chord from wall to wall, if there is one."""
+    runs = _runs(section.sights >= INWARD)
+    widest = runs == np.bincount(runs, runs > 0).argmax()
+    beams = widest[section.fan.sectors] & (section.residuals < -section.noise)
+    if not runs.any() or widest.sum() < 12 or beams.sum() < 8:
+        return np.zeros(SECTORS, bool)
+    points = section.ranges[beams] * np.exp(1j * section.fan.angles[beams]) - section.center
+    # The mean of the squares points along twice the line's angle.
+    points *= np.exp(-0.5j * np.angle(np.mean((points - points.mean()) ** 2)))
+    level = np.median(points.imag)
+    straight = np.percentile(np.abs(points.imag - level), 80) < 2 * section.noise
+    chord = 2 * math.sqrt(max(section.radius**2 - level**2, 0))
+    return widest & (straight and np.ptp(points.real) > 0.6 * chord)

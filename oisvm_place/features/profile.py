@@ -1,0 +1,173 @@
+"""The pipe profile: how a scan's wall departs from a sound pipe, beyond the sensor's noise."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Floats, Mask
+from oisvm_place.features import _profile
+from oisvm_place.features.blind import BlindSectors
+from oisvm_place.features.recent_run import RecentCenter, RecentRadius
+from oisvm_place.features.scan import Scan
+from oisvm_place.features.section import MISSING, SECTORS, Section, cut, raw_ranges
+
+__all__ = ['FEATURES', 'Profile', 'Profiler', 'View', 'raw_ranges']
+
+FEATURES = int(_profile.FEATURES)
+_SCANS_TO_LEAVE = 10  # After so many outside a pipe, the next pipe is a new one.
+
+
+@dataclass(frozen=True)
+class View:
+    """What the user knows of the sensor and the pipe."""
+
+    blind: Mask
+    nominal_radius: float = 0.0  # 0 if unknown.
+    tolerance: float = 0.01  # Of the radius.
+    sense: int = 1  # -1 if scan angles run against the clock.
+
+
+@dataclass(slots=True)
+class Profile:
+    features: Floats
+    significance: float  # Above 1, the wall departs beyond the noise.
+    severity: float  # Above 1, it departs beyond the tolerance too.
+    radius: float
+    sound_radius: float
+    ovality: float  # This and `lost` are shares of 1.
+    lost: float
+    noise: float
+    wall: Array  # Radii, clockwise from the top.
+    sensor: complex  # Up + i right, from the pipe's axis.
+    void: tuple[float, float] | None  # The clock angle and the arc of a gap with no return.
+    went_blind: bool  # The last scan's void has lasted so long that it is a blind sector.
+
+
+class Profiler:
+    """Profiles the scans of one drive, in their order."""
+
+    def __init__(self) -> None:
+        self._run: _Run | None = None
+        self._outside = 0
+
+    def __call__(self, scan: Scan, view: View, advance: float, top: float = 0.0) -> Profile | None:
+        """Return the profile, or None if the scan is not of a pipe.
+
+        `advance` is the meters since the last scan, and `top` the scan angle that points up.
+        """
+        section = cut(scan, view.blind if self._run is None else self._run.hidden(view))
+        if section is not None and self._run is None:
+            self._run = _Run.enter(scan, section, view)
+            section = cut(scan, self._run.hidden(view)) if self._run else None
+        if section is None or self._run is None or not self._run.holds(section):
+            self._outside += 1
+            if self._outside >= _SCANS_TO_LEAVE:
+                self._run = None
+            return None
+        self._outside = 0
+        return self._run.profile(section, view, advance, top)
+
+
+class _Run:
+    """What is known of the pipe that the robot is in."""
+
+    def __init__(self, section: Section, blind: BlindSectors) -> None:
+        self._blind, self._wall = blind, _profile.Wall()
+        self._noise = section.noise
+        self._radius = RecentRadius(section.radius, _least_deviation(section))
+        self._center = RecentCenter(section.center, _least_deviation(section))
+
+    @classmethod
+    def enter(cls, scan: Scan, section: Section, view: View) -> '_Run | None':
+        """Begin a run if much of a round or oval wall is in sight."""
+        blind = BlindSectors()
+        blind.update(section, 0.0)
+        hidden = blind.mask | view.blind
+        if (clear := cut(scan, hidden)) is None or clear.noise > 0.1 * clear.radius:
+            return None
+        wall = _profile.Wall()
+        _measure(wall, clear, hidden, clear.noise, view)
+        roughness = min(0.8 * clear.spread, wall.misfit)
+        is_round = roughness < max(1.3 * clear.noise, 0.02 * clear.radius)
+        centered = abs(clear.center) < 0.9 * clear.radius
+        return cls(clear, blind) if is_round and centered and wall.coverage > 0.4 else None
+
+    def hidden(self, view: View) -> Mask:
+        return self._blind.mask | view.blind
+
+    def holds(self, section: Section) -> bool:
+        """Tell whether a scan could be of this pipe, however damaged."""
+        sound = self._radius.median
+        return 0.3 * sound < section.radius < 1.5 * sound and section.spread < 0.25 * sound
+
+    def profile(self, section: Section, view: View, advance: float, top: float) -> Profile:
+        wall, last_void = self._wall, self._wall.void_sector if self._wall.void else None
+        self._blind.update(section, advance)
+        self._noise += 0.1 * (section.noise - self._noise)
+        noise = max(self._noise, 0.85 * section.noise)
+        features = _measure(wall, section, self.hidden(view), noise, view)
+
+        sound = view.nominal_radius or self._radius.median
+        shift = self._center.displacement(section.center)
+        growth = section.radius - sound
+        wall.compare(growth, self._radius.deviation, abs(shift), self._center.deviation, features)
+        least = _least_deviation(section)
+        self._radius.update(section.radius, advance, wall.severity < 1, least)
+        self._center.update(section.center, advance, wall.severity < 1, least)
+
+        radii = np.empty(SECTORS, np.float32)
+        lost = wall.draw(shift.real, shift.imag, sound, top % math.tau, view.sense, radii)
+        void = None
+        if wall.void:
+            middle = _on_the_wall(section, wall.void_sector)
+            void = cmath.phase(_by_the_clock(middle, top, view)), wall.void * math.tau / SECTORS
+        return Profile(
+            features,
+            wall.significance,
+            wall.severity,
+            section.radius,
+            sound,
+            wall.ovality,
+            lost,
+            noise,
+            radii,
+            _by_the_clock(shift - section.center, top, view),
+            void,
+            last_void is not None
+            and bool(self._blind.mask[last_void] and section.sights[last_void] == MISSING),
+        )
+
+
+def _measure(
+    wall: _profile.Wall, section: Section, hidden: Mask, noise: float, view: View
+) -> Floats:
+    features, fan = np.empty(FEATURES), section.fan
+    wall.measure(
+        section.residuals,
+        section.bearings,
+        fan.sectors,
+        hidden.view(np.uint8),
+        fan.closed,
+        section.radius,
+        noise,
+        view.tolerance,
+        features,
+    )
+    return features
+
+
+def _least_deviation(section: Section) -> float:
+    """Return the noise of a mean over all beams, were they independent."""
+    return section.noise / math.sqrt(len(section.ranges))
+
+
+def _on_the_wall(section: Section, sector: int) -> complex:
+    """Return the direction from the center to where a sector's beam meets the circle."""
+    return cmath.rect(1, section.bearings[section.fan.nearest[sector]] * math.tau / SECTORS)
+
+
+def _by_the_clock(point: complex, top: float, view: View) -> complex:
+    turned = point * cmath.rect(1, -top)
+    return turned if view.sense > 0 else turned.conjugate()
