@@ -54,6 +54,25 @@ class Confusion:
         return totals
 
 
+class Calibration:
+    """How far confidences are from the share of right answers, in ten equal bins of confidence."""
+
+    BINS = 10
+
+    def __init__(self) -> None:
+        self._overconfidence = [0.0] * self.BINS
+        self._answers = 0
+
+    def add(self, confidence: float, right: bool) -> None:
+        self._overconfidence[min(int(confidence * self.BINS), self.BINS - 1)] += confidence - right
+        self._answers += 1
+
+    @property
+    def error(self) -> float | None:
+        """The expected calibration error, or None before any answer."""
+        return sum(map(abs, self._overconfidence)) / self._answers if self._answers else None
+
+
 def text_table(rows: Sequence[Sequence[object]]) -> str:
     """Return `rows` in columns, the first aligned left and the others right."""
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows)]

@@ -1,0 +1,167 @@
+"""`rooms evaluate`, `rooms teach` and `rooms run`."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oisvm_place.cli.options import Commands, add_settings, given_settings, print_result, progress
+from oisvm_place.errors import InputError
+from oisvm_place.rooms.settings import RoomSettings
+
+if TYPE_CHECKING:
+    from oisvm_place.recordings.items import Frame
+    from oisvm_place.recordings.recording import Recording
+    from oisvm_place.rooms.recognizer import RoomRecognizer
+    from oisvm_place.teaching.lesson import Lesson
+
+RECORDINGS = {'nargs': '+', 'type': Path, 'metavar': 'RECORDING', 'action': 'extend', 'default': []}
+MEANINGS = {
+    'accuracy': 'frames right, each on its own',
+    'balanced_accuracy': 'the same, with rooms weighted equally',
+    'published_accuracy': 'right as the node would publish them',
+    'published_wrong': 'published with a wrong room',
+    'unseen_rejected': 'unseen frames published as unknown',
+    'calibration_error': 'mean gap between confidence and accuracy',
+}
+
+
+def add_commands(commands: Commands) -> None:
+    evaluate = commands.add_parser('evaluate', help='teach on some recordings, score on others')
+    evaluate.add_argument('--teach', **RECORDINGS, help='labeled recordings to learn from')
+    evaluate.add_argument('--test', **RECORDINGS, required=True, help='labeled recordings to score')
+    evaluate.add_argument('--unseen', **RECORDINGS, help='recordings of places never taught')
+    _add_model(evaluate, 'a model file to start from; it is not changed', required=False)
+    evaluate.set_defaults(run=_evaluate)
+
+    teach = commands.add_parser('teach', help='write or extend a model file that the node loads')
+    teach.add_argument('recordings', **RECORDINGS, help='labeled recordings to learn from')
+    _add_model(teach, 'the model file to write or extend', required=True)
+    teach.set_defaults(run=_teach)
+
+    run = commands.add_parser('run', help='label a recording, as CSV and as a timeline picture')
+    run.add_argument('recording', type=Path, metavar='RECORDING')
+    _add_model(run, 'the model file to use; it is not changed', required=True)
+    run.add_argument('--csv', type=Path, metavar='FILE', help='default: standard output')
+    run.add_argument('--timeline', type=Path, metavar='FILE', help='a .png, .svg or .pdf to draw')
+    run.set_defaults(run=_run)
+
+    for parser in (evaluate, teach):
+        parser.add_argument('--json', action='store_true', help='print the result as JSON')
+    for parser in (evaluate, teach, run):
+        parser.add_argument('--topic', help='the image topic, if a bag has several')
+        add_settings(parser, RoomSettings)
+
+
+def _add_model(parser: argparse.ArgumentParser, help: str, required: bool) -> None:
+    parser.add_argument('--model', type=Path, metavar='FILE', required=required, help=help)
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    from oisvm_place.experiments.rooms import Evaluation
+    from oisvm_place.experiments.scores import text_table
+
+    if not args.teach and not args.model:
+        raise InputError('There is nothing to evaluate. Give --teach, --model or both.')
+    lessons, tests = _open(args, args.teach), _open(args, args.test)
+    unseen = _open(args, args.unseen, labeled=False)
+    with _recognizer(args, copy=True) as rooms:
+        _teach_all(rooms, lessons)
+        evaluation = Evaluation(rooms)
+        for recording in tests:
+            evaluation.test(_frames(recording, 'Testing on'))
+        for recording in unseen:
+            evaluation.test_unseen(_frames(recording, 'Testing on'))
+        if not evaluation.single.samples:
+            raise InputError('No frame of the test recordings has a label to score against.')
+        result = evaluation.result()
+    figures = [
+        (meaning, f'{result[key]:.1%}')
+        for key, meaning in MEANINGS.items()
+        if result.get(key) is not None
+    ]
+    size = f'{result["samples"]} frames tested; the model has {result["model_size"]} basis vectors.'
+    print_result(args, result, f'{evaluation.single.table()}\n\n{size}\n{text_table(figures)}')
+
+
+def _teach(args: argparse.Namespace) -> None:
+    recordings = _open(args, args.recordings)
+    with _recognizer(args, copy=False) as rooms:
+        lessons = _teach_all(rooms, recordings)
+        labels, size = rooms.labels(), rooms.teacher.model.size
+    result = {
+        'lessons': [lesson.id for lesson in lessons],
+        'samples': sum(lesson.samples for lesson in lessons),
+        'labels': labels,
+        'model_size': size,
+    }
+    text = (
+        f'Taught {result["samples"]} frames in {len(lessons)} lessons. '
+        f'{args.model} knows {", ".join(labels)}, with {size} basis vectors.'
+    )
+    print_result(args, result, text)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from oisvm_place.experiments.rooms import run
+    from oisvm_place.experiments.timeline import Timeline
+    from oisvm_place.recordings.csv_text import write_csv
+
+    [recording] = _open(args, [args.recording], labeled=False)
+    timeline = Timeline(args.timeline, recording.name) if args.timeline else None
+    with _recognizer(args, copy=True) as rooms:
+
+        def rows() -> Iterable[list[object]]:
+            for frame, room in run(rooms, _frames(recording, 'Labeling')):
+                if timeline:
+                    timeline.add(frame.stamp, room, frame.label)
+                figures = round(room.confidence, 4), round(room.novelty, 4)
+                yield [frame.stamp, room.label, *figures, room.top_label, frame.label or '']
+
+        output = args.csv.open('w', encoding='utf-8-sig', newline='') if args.csv else None
+        with output or nullcontext(sys.stdout) as file:
+            header = ['stamp', 'label', 'confidence', 'novelty', 'top_label', 'recorded_label']
+            write_csv(file, header, rows())
+    if timeline:
+        timeline.save()
+
+
+def _recognizer(args: argparse.Namespace, copy: bool) -> 'RoomRecognizer':
+    from oisvm_place.rooms.recognizer import RoomRecognizer
+
+    return RoomRecognizer(model_file=args.model, copy=copy, **given_settings(args, RoomSettings))
+
+
+def _open(args: argparse.Namespace, paths: list[Path], labeled: bool = True) -> 'list[Recording]':
+    """Open every recording before any work, so that a mistake in the last one costs nothing."""
+    from oisvm_place.recordings.recording import open_recording
+
+    recordings = [open_recording(path, args.topic) for path in paths]
+    for recording in recordings:
+        recording.frame_count()
+        if labeled and not recording.intervals():
+            raise InputError(
+                f'{recording.path} has no labels. A folder needs <label>/<image>, '
+                'and a bag needs a labels.csv with start,end,label.'
+            )
+    return recordings
+
+
+def _teach_all(rooms: 'RoomRecognizer', recordings: 'list[Recording]') -> 'list[Lesson]':
+    from oisvm_place.experiments.rooms import teach
+
+    with rooms.teacher.batch():
+        lessons = [
+            lesson
+            for recording in recordings
+            for lesson in teach(rooms, _frames(recording, 'Teaching'))
+        ]
+    if recordings and not lessons:
+        raise InputError('Nothing was taught: no labeled frame shows anything to learn from.')
+    return lessons
+
+
+def _frames(recording: 'Recording', doing: str) -> 'Iterable[Frame]':
+    return progress(recording.frames(), f'{doing} {recording.name}', recording.frame_count())

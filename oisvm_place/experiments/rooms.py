@@ -1,0 +1,100 @@
+"""Teaching, running and scoring a room recognizer on recordings, as the node would."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from oisvm_place.errors import InputError
+from oisvm_place.experiments.scores import Calibration, Confusion
+from oisvm_place.features.cues import Features
+from oisvm_place.recordings.items import Frame
+from oisvm_place.recordings.labels import label_key
+from oisvm_place.rooms.rate import RateLimiter
+from oisvm_place.rooms.recognizer import RoomRecognizer
+from oisvm_place.rooms.room import Room
+from oisvm_place.teaching.lesson import Lesson, Sighting
+
+
+def teach(rooms: RoomRecognizer, frames: Iterable[Frame]) -> list[Lesson]:
+    """Make a lesson of each stretch of one label in a recording."""
+
+    def labeled() -> Iterator[tuple[str | None, Sighting]]:
+        for frame, features in _described(rooms, frames, unlabeled=False):
+            sample = rooms.sample(features) if features else None
+            yield frame.label, Sighting(sample, frame.stamp, frame.pose)
+
+    return rooms.teacher.teach_recording(labeled())
+
+
+def run(rooms: RoomRecognizer, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Room]]:
+    """Yield each frame that the node would answer, with its answer."""
+    rooms.restart()
+    for frame, features in _described(rooms, frames, unlabeled=True):
+        assert features
+        yield frame, rooms.observe(features, frame.stamp, frame.pose)
+
+
+def _described(
+    rooms: RoomRecognizer, frames: Iterable[Frame], unlabeled: bool
+) -> Iterator[tuple[Frame, Features | None]]:
+    """Do the camera node's work. Frames without a label get features only if `unlabeled`."""
+    limiter = RateLimiter(rooms.settings.max_rate)
+    skipped: Counter[str] = Counter()
+    used = 0
+    for frame in frames:
+        if not limiter.admit(frame.stamp):
+            continue
+        if frame.label is None and not unlabeled:
+            yield frame, None
+            continue
+        try:
+            image = frame.image
+        except InputError as error:
+            skipped[str(error)] += 1
+            continue
+        used += 1
+        yield frame, rooms.extract(image)
+    if skipped:
+        report = f'Skipped {skipped.total()} frames. {skipped.most_common(1)[0][0]}'
+        if not used:
+            raise InputError(report)
+        logging.getLogger(__name__).warning(report)
+
+
+@dataclass
+class Evaluation:
+    """Scores of a recognizer, gathered over recordings."""
+
+    rooms: RoomRecognizer
+    single: Confusion = field(default_factory=Confusion)
+    published: Confusion = field(default_factory=Confusion)
+    unseen: Confusion = field(default_factory=Confusion)
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def test(self, frames: Iterable[Frame]) -> None:
+        spellings = {label_key(label): label for label in self.rooms.labels()}
+        for frame, room in run(self.rooms, frames):
+            if frame.label is not None:
+                truth = spellings.setdefault(label_key(frame.label), frame.label)
+                self.single.add(truth, room.top_label)
+                self.published.add(truth, room.label)
+                if room.label:
+                    self.calibration.add(room.confidence, room.label == truth)
+
+    def test_unseen(self, frames: Iterable[Frame]) -> None:
+        for _, room in run(self.rooms, frames):
+            self.unseen.add('', room.label)
+
+    def result(self) -> dict[str, Any]:
+        result = {
+            'samples': self.single.samples,
+            'model_size': self.rooms.teacher.model.size,
+            'accuracy': self.single.accuracy,
+            'balanced_accuracy': self.single.balanced_accuracy,
+            'published_accuracy': self.published.accuracy,
+            'published_wrong': max(0.0, 1 - self.published.accuracy - self.published.share('')),
+            'calibration_error': self.calibration.error,
+        }
+        return result | ({'unseen_rejected': self.unseen.accuracy} if self.unseen.samples else {})

@@ -1,0 +1,179 @@
+"""Learns rooms from named images, and says which one an image shows."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Floats, Image
+from oisvm_place.errors import InputError
+from oisvm_place.features import cues as cue_features
+from oisvm_place.features.cues import Extractor, Features
+from oisvm_place.learners.machine import Machine
+from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.recordings.items import Pose
+from oisvm_place.rooms.filter import RoomFilter, probabilities
+from oisvm_place.rooms.novelty import novelty_limit
+from oisvm_place.rooms.rate import RateLimiter
+from oisvm_place.rooms.room import Room
+from oisvm_place.rooms.room_map import central_pose
+from oisvm_place.rooms.settings import RoomSettings
+from oisvm_place.teaching.lesson import Lesson
+from oisvm_place.teaching.model import Model
+from oisvm_place.teaching.subject import Subject, check_signature
+from oisvm_place.teaching.teachable import Teachable, with_stored
+from oisvm_place.teaching.teacher import Teacher
+
+SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
+OTHER_FEATURES = (
+    'These features were made with {theirs}, but the learner has {ours}. '
+    'Start the camera and the learner with the same settings.'
+)
+
+
+class RoomRecognizer(Teachable[RoomSettings]):
+    """Takes any of `RoomSettings`; those not given come from the model file, if it has lessons.
+
+    Without a `model_file`, nothing is kept. With `copy`, the file is only read. A `live`
+    recognizer, as in a node, starts at once and catches up on its training in the background.
+    """
+
+    def __init__(
+        self,
+        cues: str | Iterable[str] | None = None,
+        model_file: str | Path | None = None,
+        *,
+        live: bool = False,
+        copy: bool = False,
+        **given: Any,
+    ) -> None:
+        given |= {} if cues is None else {'cues': cues}
+        settings = with_stored(RoomSettings, model_file, given)
+        teacher = Teacher(_subject(settings), settings, model_file, live=live, copy=copy)
+        super().__init__(settings, teacher)
+        self._extractor = Extractor(settings)
+        self._model = teacher.model
+        self.restart()
+
+    def restart(self) -> None:
+        """Let `observe` begin another stream of frames."""
+        self._limiter = RateLimiter(self.settings.max_rate)
+        self._filter = RoomFilter()
+        self._room = Room()
+        self._stamp = self._sure_at = -math.inf
+
+    def extract(self, image: Image) -> Features:
+        return self._extractor(image)
+
+    def sample(self, seen: Image | Features) -> dict[str, Array] | None:
+        """Return what the learner sees of an image, or None if it is featureless."""
+        features = seen if isinstance(seen, Features) else self.extract(seen)
+        if features.settings != self.teacher.signature:
+            check_signature(self.teacher.signature, features.settings, OTHER_FEATURES)
+            self.teacher.signature = dict(features.settings)  # It may add a model's digest.
+        if features is seen:
+            cue_features.check(features)
+        return features.arrays or None
+
+    def teach(self, images: Iterable[Image | Features], label: str) -> Lesson:
+        """Learn that `images` show the room `label`, and return once that is learned."""
+        if isinstance(images, np.ndarray) and images.ndim < 4 and images.shape[-1:] <= (4,):
+            raise InputError('teach takes several images. For one, write teach([image], label).')
+        return self.teacher.teach(map(self.sample, images), label).result()
+
+    def recognize(self, image: Image | Features) -> Room:
+        """Answer from this image alone."""
+        model, sample = self.teacher.model, self.sample(image)
+        if sample is None or not model.labels:
+            return Room()
+        chances, novelty = _judge(model, sample)
+        return _room(model, chances, chances, novelty, novelty <= self._novelty_limit(model))
+
+    def wants(self, stamp: float) -> bool:
+        """Say whether `observe` would use a frame at `stamp`, so that extraction can be spared."""
+        self._limiter.max_rate = self.settings.max_rate
+        return self._limiter.would_admit(stamp)
+
+    def observe(self, features: Image | Features, stamp: float, pose: Pose | None = None) -> Room:
+        """Answer from this frame and those before it, and buffer it for corrections.
+
+        A frame that comes sooner than `max_rate` allows gets the previous answer.
+        """
+        if not math.isfinite(stamp):
+            raise InputError(f'A stamp must be a number of seconds, not {stamp}.')
+        if not self.wants(stamp):
+            return self._room
+        sample = self.sample(features)
+        self._limiter.admit(stamp)
+        if self.teacher.remember(sample, stamp, pose) or self._stamp == -math.inf:
+            self._filter, self._sure_at = RoomFilter(), stamp
+        room = self._filtered(sample, elapsed=max(0.0, stamp - self._stamp))
+        self._stamp = stamp
+        if room.label:
+            self._sure_at = stamp
+        elif sample is not None and stamp - self._sure_at >= self.settings.ask_after:
+            room = replace(room, unsure=True)
+        self._room = room
+        return room
+
+    def locate(self, label: str) -> Pose:
+        """Return a pose at which the robot was taught the room `label`, near its middle."""
+        poses = self.teacher.poses(label)
+        if not poses:
+            raise InputError(f'{label!r} was taught without poses. Give a pose while teaching it.')
+        return central_pose(poses)
+
+    def _filtered(self, sample: dict[str, Array] | None, elapsed: float) -> Room:
+        model = self.teacher.model
+        if model is not self._model:  # A correction must show at once.
+            self._model, self._filter = model, RoomFilter()
+        if sample is None or not model.labels:
+            return Room()
+        chances, novelty = _judge(model, sample)
+        known = self._filter.update(
+            chances, novelty, elapsed, self._novelty_limit(model), self.settings
+        )
+        return _room(model, chances, self._filter.belief, self._filter.novelty, known)
+
+    def _novelty_limit(self, model: Model) -> float:
+        return float(model.notes['novelty_limit']) * self.settings.novelty_tolerance
+
+
+def _subject(settings: RoomSettings) -> Subject:
+    kernel = cue_features.cue_kernel(settings)
+    return Subject(
+        kernel,
+        lambda: OISVMMachine(kernel, settings.C, settings.eta, settings.max_basis or None),
+        signature=cue_features.signature(settings),
+        solver=settings.as_text(SOLVER_SETTINGS),
+        annotate=_annotate,
+    )
+
+
+def _annotate(machine: Machine, model: Model) -> Mapping[str, Array]:
+    assert model.predictor
+    gram = cast(OISVMMachine, machine).gram()
+    limit = novelty_limit(gram, model.predictor.positions, model.taught_by)
+    return {'novelty_limit': np.array(limit)}
+
+
+def _judge(model: Model, sample: dict[str, Array]) -> tuple[Floats, float]:
+    """Return each room's probability and the frame's novelty, both from one kernel row."""
+    assert model.predictor
+    row = model.predictor.store.row(sample)
+    scores = (model.predictor.weights @ row + model.predictor.bias)[: len(model.labels)]
+    return probabilities(scores), max(0.0, 1 - float(row.max(initial=0)))
+
+
+def _room(model: Model, chances: Floats, belief: Floats, novelty: float, known: bool) -> Room:
+    best = int(belief.argmax())
+    return Room(
+        label=model.labels[best] if known else '',
+        confidence=float(belief[best]) if known else 0.0,
+        scores=dict(zip(model.labels, belief.tolist())),
+        top_label=model.labels[int(chances.argmax())],
+        novelty=novelty,
+    )

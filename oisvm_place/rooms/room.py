@@ -1,0 +1,15 @@
+"""The answer to "where am I?"."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Room:
+    """`label` is empty when the room is unknown."""
+
+    label: str = ''
+    confidence: float = 0.0  # The probability that `label` is right; 0 when unknown.
+    scores: dict[str, float] = field(default_factory=dict)  # Each taught room's probability.
+    top_label: str = ''  # The best room for this frame alone, however unfamiliar it looks.
+    novelty: float = 1.0  # 0 for a taught view, and 1 for one that is like none.
+    unsure: bool = False  # Unknown for a while, so a label would help.

@@ -1,0 +1,27 @@
+"""Where rooms are, from the poses at which they were taught."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oisvm_place.recordings.items import Pose
+
+SPOT_METERS = 0.25
+
+
+def central_pose(poses: Sequence[Pose]) -> Pose:
+    """Return the one of `poses` that is nearest to all the others.
+
+    Their mean could lie in a wall or in the next room. Each spot counts once however long the
+    robot stood on it. Poses in `map` are preferred, since odometry starts anew with the robot.
+    """
+    frame = 'map' if any(pose.frame == 'map' for pose in poses) else poses[-1].frame
+    spots = list(
+        {
+            (round(pose.x / SPOT_METERS), round(pose.y / SPOT_METERS)): pose
+            for pose in poses
+            if pose.frame == frame
+        }.values()
+    )
+    points = np.array([complex(pose.x, pose.y) for pose in spots])
+    return spots[int(np.argmin([abs(points - point).sum() for point in points]))]
