@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_LABEL_LENGTH, MAX_LABELS, check_limit
+from oisvm_place.recordings.bag_file import whole_bag
 from oisvm_place.recordings.csv_text import DELIMITERS, number, read_rows, unguarded, write_csv
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
@@ -57,9 +58,9 @@ def labels_path(bag: str | Path) -> Path:
     bag = Path(bag)
     if bag.is_dir():
         return bag / 'labels.csv'
-    if bag.suffix != '.bag' and bag.with_name('metadata.yaml').exists():
-        return bag.with_name('labels.csv')
-    return bag.with_suffix('.labels.csv')
+    beside = [bag.with_suffix('.labels.csv'), bag.with_name(f'{bag.name}.labels.csv')]
+    usual = beside[0] if whole_bag(bag) == bag else bag.with_name('labels.csv')
+    return next((path for path in beside if path.exists()), usual)
 
 
 def label_at(intervals: Sequence[Interval], stamp: float) -> str | None:

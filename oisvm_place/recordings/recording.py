@@ -1,0 +1,44 @@
+"""Opens any kind of recording."""
+
+from pathlib import Path
+
+from oisvm_place.errors import InputError
+from oisvm_place.recordings.bag import BagRecording
+from oisvm_place.recordings.bag_file import BAG_SUFFIXES
+from oisvm_place.recordings.base import Recording
+from oisvm_place.recordings.folder import FolderRecording
+from oisvm_place.recordings.idol2 import TAR_SUFFIXES, Idol2Folder, Idol2Tar, frame_folder
+
+__all__ = ['Recording', 'open_recording']
+
+
+def open_recording(path: str | Path, topic: str | None = None) -> Recording:
+    """Open a folder of images, an IDOL2 sequence or a bag. `topic` picks a bag's sensor."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InputError(f'There is no recording at {path}.')
+    if path.is_dir():
+        return _open_folder(path, topic)
+    if path.name == 'metadata.yaml':
+        return BagRecording(path.parent, topic)
+    if path.suffix in BAG_SUFFIXES:
+        return BagRecording(path, topic)
+    if path.name.lower().endswith(TAR_SUFFIXES):
+        return Idol2Tar(path)
+    raise InputError(
+        f'{path} is not a recording. Give a folder of <label>/<image>, an IDOL2 sequence, '
+        'or a bag (its folder, or a .mcap, .db3 or .bag file).'
+    )
+
+
+def _open_folder(path: Path, topic: str | None) -> Recording:
+    if (path / 'metadata.yaml').exists():
+        return BagRecording(path, topic)
+    if frames := frame_folder(path):
+        return Idol2Folder(path, frames)
+    if bags := sorted(file.name for file in path.iterdir() if file.suffix in BAG_SUFFIXES):
+        raise InputError(
+            f'{path} has bag files but no metadata.yaml. Give one file, such as {path / bags[0]}, '
+            'or run `ros2 bag reindex` if they are parts of one bag.'
+        )
+    return FolderRecording(path)

@@ -1,0 +1,106 @@
+"""Writes ROS 2 bags that `ros2 bag play` and `open_recording` both read."""
+
+import math
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from oisvm_place.arrays import Image
+from oisvm_place.errors import InputError
+from oisvm_place.features.scan import Scan
+from oisvm_place.recordings.bag_file import standard_types
+from oisvm_place.recordings.items import Pose
+from oisvm_place.recordings.labels import Interval, labels_path, write_labels
+
+_GRAVITY = 9.80665
+_METADATA_VERSION = 8  # Jazzy reads up to 9, and stores QoS as text up to 8.
+
+
+class BagWriter:
+    """A context manager that makes a new bag, and leaves nothing behind if its block fails.
+
+    `encoding` is how images are stored: 'jpeg' (at `quality`), 'png' or 'raw'.
+    """
+
+    def __init__(self, path: str | Path, encoding: str = 'jpeg', quality: int = 90) -> None:
+        self.path = Path(path)
+        if self.path.exists():
+            raise InputError(f'{path} exists already. Remove it, or choose another name.')
+        self._encoding, self._quality = encoding, quality
+        self._types = standard_types(2)
+        self._connections: dict[str, Any] = {}
+
+    def __enter__(self) -> Self:
+        from rosbags.rosbag2 import Writer
+
+        self._writer = Writer(self.path, version=_METADATA_VERSION)  # type: ignore[arg-type]
+        self._writer.open()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._writer.__exit__(*error)
+        if error[0] is not None:
+            shutil.rmtree(self.path)
+
+    def image(self, stamp: float, image: Image) -> None:
+        if self._encoding == 'raw':
+            height, width = image.shape[:2]
+            encoding = 'mono8' if image.ndim == 2 else 'bgr8'
+            fields = height, width, encoding, 0, image[0].size, image.ravel()
+            self._write('/camera/image_raw', 'sensor_msgs/Image', stamp, 'camera', *fields)
+        else:
+            options = [cv2.IMWRITE_JPEG_QUALITY, self._quality] if self._encoding == 'jpeg' else []
+            data = cv2.imencode(f'.{self._encoding}', image, options)[1].ravel()
+            topic, kind = '/camera/image_raw/compressed', 'sensor_msgs/CompressedImage'
+            self._write(topic, kind, stamp, 'camera', self._encoding, data)
+
+    def scan(self, stamp: float, scan: Scan) -> None:
+        ranges = np.ascontiguousarray(scan.ranges, np.float32)
+        angle_max = scan.angle_min + scan.angle_increment * (len(ranges) - 1)
+        angles = scan.angle_min, angle_max, scan.angle_increment
+        fields = *angles, 0.0, 0.0, scan.range_min, scan.range_max, ranges, ranges[:0]
+        self._write('/scan', 'sensor_msgs/LaserScan', stamp, 'laser', *fields)
+
+    def odometry(self, stamp: float, pose: Pose) -> None:
+        position = self._geometry('Point', pose.x, pose.y, pose.z)
+        heading = self._geometry('Quaternion', 0, 0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2))
+        still, unknown = self._geometry('Vector3', 0, 0, 0), np.zeros(36)
+        fields = (
+            'base_link',
+            self._geometry(
+                'PoseWithCovariance', self._geometry('Pose', position, heading), unknown
+            ),
+            self._geometry('TwistWithCovariance', self._geometry('Twist', still, still), unknown),
+        )
+        self._write('/odom', 'nav_msgs/Odometry', stamp, pose.frame, *fields)
+
+    def imu(self, stamp: float, roll: float) -> None:
+        orientation = self._geometry('Quaternion', math.sin(roll / 2), 0, 0, math.cos(roll / 2))
+        up = self._geometry('Vector3', 0, _GRAVITY * math.sin(roll), _GRAVITY * math.cos(roll))
+        still, unknown = self._geometry('Vector3', 0, 0, 0), np.zeros(9)
+        fields = orientation, unknown, still, unknown, up, unknown
+        self._write('/imu', 'sensor_msgs/Imu', stamp, 'base_link', *fields)
+
+    def labels(self, intervals: Iterable[Interval]) -> None:
+        write_labels(labels_path(self.path), intervals)
+
+    def _geometry(self, name: str, *fields: Any) -> Any:
+        return self._types.types[f'geometry_msgs/msg/{name}'](*fields)
+
+    def _write(self, topic: str, kind: str, stamp: float, frame: str, *fields: Any) -> None:
+        """Write a message of a header and `fields`, which come in the order of its definition."""
+        kind, types = kind.replace('/', '/msg/'), self._types.types
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic, kind, typestore=self._types
+            )
+        # The fraction is scaled on its own, since a float cannot hold a Unix time in nanoseconds.
+        nanoseconds = int(stamp) * 10**9 + round(stamp % 1 * 1e9)
+        time = types['builtin_interfaces/msg/Time'](*divmod(nanoseconds, 10**9))
+        message = types[kind](types['std_msgs/msg/Header'](time, frame), *fields)
+        data = self._types.serialize_cdr(message, kind)
+        self._writer.write(self._connections[topic], nanoseconds, data)
