@@ -1,0 +1,47 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+"""Triangular solves that release the GIL, and the independence test among a few candidates."""
+
+from libc.math cimport sqrt
+from scipy.linalg.cython_blas cimport dtrsm, dtrsv
+
+
+def solve(const double[:, :] factor, double[:, :] rows, bint transposed=False):
+    """Replace each of `rows` by L⁻¹ times it, or L⁻ᵀ times it. Each row must be contiguous."""
+    cdef int count = rows.shape[0], size = rows.shape[1], step = 1
+    if count == 0 or size == 0:
+        return
+    cdef int factor_stride = max(size, factor.strides[0] // 8)
+    cdef int row_stride = max(size, rows.strides[0] // 8)
+    cdef double one = 1
+    cdef double* upper = <double*>&factor[0, 0]  # BLAS reads by columns, so it sees Lᵀ.
+    cdef char* how = 'N'
+    if not transposed:
+        how = 'T'
+    with nogil:
+        if count == 1:
+            dtrsv('U', how, 'N', &size, upper, &factor_stride, &rows[0, 0], &step)
+        else:
+            dtrsm(
+                'L', 'U', how, 'N', &size, &count, &one, upper, &factor_stride,
+                &rows[0, 0], &row_stride,
+            )
+
+
+def choose(double[:, ::1] schur, const double[::1] thresholds, double ridge, Py_ssize_t limit):
+    """Run Cholesky's method in place, skipping each pivot that is not above its threshold.
+
+    Return the first `limit` pivots taken. Their rows and columns hold the factor's lower triangle.
+    """
+    cdef int size = schur.shape[0], i, j, k
+    cdef double pivot
+    chosen = []
+    for k in range(size):
+        if len(chosen) == limit or not schur[k, k] > thresholds[k]:
+            continue
+        chosen.append(k)
+        pivot = schur[k, k] = sqrt(schur[k, k] + ridge)
+        for i in range(k + 1, size):
+            schur[i, k] /= pivot
+            for j in range(k + 1, i + 1):
+                schur[i, j] -= schur[i, k] * schur[j, k]
+    return chosen

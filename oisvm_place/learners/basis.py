@@ -1,0 +1,196 @@
+"""OISVM's basis, and every sample's coordinates in the space that it spans.
+
+With K_BB = L Lᵀ and k the kernel values between x and the basis, z = L⁻¹k is the projection of
+φ(x) in an orthonormal frame, and Δ = K(x, x) - z·z is the squared distance left over.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Floats, Indices, Mask
+from oisvm_place.errors import InputError
+from oisvm_place.kernels.base import Kernel, Samples, Store
+from oisvm_place.learners import _basis
+from oisvm_place.learners.archive import Archive
+
+_RIDGE = 0.2  # On K_BB's diagonal, for an indefinite kernel. Without it z inflates and Δ sinks.
+_ROUNDING = 1e-11  # A Δ below this share of K(x, x) is noise, whatever η is.
+_CANDIDATES = 32  # Tested in one step, for the square of this many kernel values.
+
+
+class Basis:
+    """The samples, those of them that are basis vectors, L, and a row (1, z) for each sample."""
+
+    def __init__(self, kernel: Kernel, eta: float) -> None:
+        self._kernel = kernel
+        self._eta = eta
+        self._ridge = 0.0 if kernel.positive_definite else _RIDGE
+        self._archive = Archive(kernel)
+        self._store = kernel.store()
+        self._store_is_shared = False
+        self.positions: Indices = np.empty(0, dtype=np.intp)
+        self.count = 0  # Of samples. The arrays below have room for more.
+        self.rows: Floats = np.ones((0, 1))
+        self._factor: Floats = np.zeros((0, 0))
+        self._diagonal: Floats = np.empty(0)
+        self._excess: Floats = np.empty(0)  # Δ less its threshold; -∞ for a basis vector.
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def features(self) -> Floats:
+        return self.rows[: self.count, 1 : len(self) + 1]
+
+    @property
+    def factor(self) -> Floats:
+        return self._factor[: len(self), : len(self)]
+
+    def independent(self) -> Indices:
+        """Return the positions of the samples with Δ > η that are not in the basis."""
+        return (self._excess[: self.count] > 0).nonzero()[0]
+
+    def frozen_store(self) -> Store:
+        """Return a store of the basis vectors that will not change."""
+        self._store_is_shared = True
+        return self._store
+
+    def expansion(self, weights: Floats) -> Floats:
+        """Turn rows of weights on z into weights on the kernel values k."""
+        expansion = np.array(weights, order='C')
+        _basis.solve(self._factor, expansion, transposed=True)
+        return expansion
+
+    def diagonal(self, samples: Samples) -> Floats:
+        """Return K(x, x) for `append`, refusing samples that would spoil the model."""
+        diagonal = self._kernel.diagonal(samples)
+        if not diagonal.dot(diagonal) < np.inf:
+            raise InputError(
+                f'The kernel of a sample with itself is {np.abs(diagonal).max():g}. '
+                'Give finite samples, and scale them down.'
+            )
+        return diagonal
+
+    def append(self, samples: Samples, diagonal: Floats) -> None:
+        """Project `samples` on the basis as it is, and store them."""
+        z = self._store.rows(samples)
+        _basis.solve(self._factor, z)
+        self._archive.extend(samples)
+        new = slice(self.count, self.count + len(z))
+        self._reserve(new.stop, len(self))
+        self.count = new.stop
+        self.features[new] = z
+        self._diagonal[new] = diagonal
+        self._excess[new] = diagonal - _squared_norms(z) - self._threshold(diagonal)
+
+    def admit(self, candidates: Indices, limit: int) -> None:
+        """Test `candidates` in order, and add up to `limit` of them to the basis."""
+        end = len(self) + limit
+        while len(self) < end and len(candidates := candidates[self._excess[candidates] > 0]):
+            self._admit_few(candidates[:_CANDIDATES], end - len(self))
+            candidates = candidates[_CANDIDATES:]
+
+    def evict(self, positions: Indices, weights: Floats) -> Floats:
+        """Take the samples at `positions` out of the basis, without any kernel value.
+
+        The remaining rows of L are L'Qᵀ with L' triangular and Q orthonormal, so z' = Qᵀz.
+        Return `weights`, rows of (b, w), in the new frame.
+        """
+        leaving = np.isin(self.positions, positions)
+        first, staying = int(leaving.argmax()), np.flatnonzero(~leaving)
+        q, r = np.linalg.qr(self.factor[staying[first:], first:].T)
+        signs = np.copysign(1.0, r.diagonal())
+        q *= signs
+        turned = self.features[:, first:] @ q
+        unturned = self.factor[staying[first:], :first]
+        self.positions = self.positions[staying]
+        self.features[:, first:] = turned
+        self.factor[first:] = np.hstack([unturned, r.T * signs])
+        self._store, self._store_is_shared = self._store.take(staying), False
+        self._measure()
+        return np.hstack([weights[:, : first + 1], weights[:, first + 1 :] @ q])
+
+    def keep(self, kept: Mask) -> None:
+        """Drop the samples that are not `kept`, none of which may be in the basis."""
+        self._archive.keep(kept)
+        first, count = int(kept.argmin()), int(kept.sum())
+        for array in self.rows, self._diagonal, self._excess:
+            array[first:count] = array[first : self.count][kept[first:]]
+        self.positions = (np.cumsum(kept) - 1)[self.positions]
+        self.count = count
+
+    def state(self) -> dict[str, Array]:
+        return {
+            'positions': self.positions.copy(),
+            'features': self.features.copy(),
+            'factor': self.factor.copy(),
+            'diagonal': self._diagonal[: self.count].copy(),
+        }
+
+    def restore(self, state: Mapping[str, Array], samples: Samples) -> None:
+        self._reserve(*state['features'].shape)
+        self.count = len(samples)
+        self.positions = state['positions'].astype(np.intp)
+        self.features[:] = state['features']
+        self.factor[:] = state['factor']
+        self._diagonal[: self.count] = state['diagonal']
+        self._archive.extend(samples)
+        self._store = self._kernel.store([samples[position] for position in self.positions])
+        self._measure()
+
+    def _admit_few(self, candidates: Indices, limit: int) -> None:
+        samples, z = self._archive.samples(candidates), self.features[candidates]
+        diagonal = self._diagonal[candidates]
+        schur = self._kernel(samples, samples) if len(samples) > 1 else np.empty((1, 1))
+        np.fill_diagonal(schur, diagonal)
+        schur -= z @ z.T
+        if chosen := _basis.choose(schur, self._threshold(diagonal), self._ridge, limit):
+            corner = np.tril(schur[chosen][:, chosen])
+            self._grow(candidates[chosen], [samples[i] for i in chosen], z[chosen], corner)
+
+    def _grow(self, positions: Indices, samples: Samples, z: Floats, corner: Floats) -> None:
+        """Give L the rows (z, corner), and every sample its coordinates on the new axes."""
+        columns = np.ascontiguousarray(self._archive.columns(samples) - self.features @ z.T)
+        _basis.solve(corner, columns)
+        size = len(self)
+        if self._store_is_shared:
+            self._store, self._store_is_shared = self._store.take(np.arange(size)), False
+        self._store.extend(samples)
+        self._reserve(self.count, size + len(positions))
+        self.positions = np.concatenate([self.positions, positions])
+        self.factor[size:] = np.hstack([z, corner])
+        self.features[:, size:] = columns
+        self._excess[: self.count] -= _squared_norms(columns)
+        self._excess[positions] = -np.inf
+
+    def _threshold(self, diagonal: Floats) -> Floats:
+        return np.maximum(self._eta, _ROUNDING * diagonal)
+
+    def _measure(self) -> None:
+        diagonal = self._diagonal[: self.count]
+        residuals = diagonal - _squared_norms(self.features)
+        self._excess[: self.count] = residuals - self._threshold(diagonal)
+        self._excess[self.positions] = -np.inf
+
+    def _reserve(self, count: int, size: int) -> None:
+        """Make room for `count` samples and `size` basis vectors."""
+        height, width = len(self.rows), len(self._factor)
+        if count <= height and size <= width:
+            return
+        features, factor = self.features, self.factor
+        if count > height:
+            height = count + count // 2 + 64
+            self._diagonal = np.resize(self._diagonal, height)
+            self._excess = np.resize(self._excess, height)
+        if size > width:
+            width = (size + size // 4 + 16) | 7  # With the leading 1, whole cache lines.
+            self._factor = np.zeros((width, width))
+            self.factor[:] = factor
+        self.rows = np.empty((height, width + 1))
+        self.rows[:, 0] = 1
+        self.features[:] = features
+
+
+def _squared_norms(rows: Floats) -> Floats:
+    return np.einsum('ij,ij->i', rows, rows)

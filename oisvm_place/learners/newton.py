@@ -1,0 +1,66 @@
+"""Squared-hinge linear SVMs, each class against the rest, on rows that grow in both directions."""
+
+from typing import Any
+
+import numpy as np
+
+from oisvm_place.arrays import Floats, Indices
+from oisvm_place.learners._newton import Hinge, Problem
+
+_FACTOR_BYTES = 2**28  # The classes past this much factorize their Hessian anew when they change.
+
+
+class OneAgainstRest:
+    """Solves from `weights`, a row (b, w) for each class, and from then on from its last optimum.
+
+    Rows and columns may be appended between solves. After any other change, make a new one.
+    """
+
+    def __init__(self, C: float, weights: Floats) -> None:
+        self._C = C
+        self._start = weights
+        self._width = weights.shape[1]
+        self._problem = Problem(C)
+        self._hinges: dict[int, Hinge] = {}
+        self._present: set[int] = set()
+        self._seen = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OneAgainstRest, (self._C, self.weights(self._width))
+
+    def weights(self, width: int) -> Floats:
+        """Return the last solution, with zeros for the columns that have come since."""
+        if not self._present:
+            return np.pad(self._start, [(0, 0), (0, width - self._start.shape[1])])
+        weights = np.zeros((max(self._present) + 1, width))
+        weights[:, 0] = -1
+        for number, hinge in self._hinges.items():
+            weights[number, : self._width] = hinge.weights
+        if len(self._present) == 1:
+            weights[-1, 0] = 1
+        elif len(self._present) == 2:
+            weights[min(self._present)] = -weights[-1]
+        return weights
+
+    def solve(self, rows: Floats, classes: Indices, width: int) -> None:
+        """Find the optimum on rows[:len(classes), :width]."""
+        new = set(classes[self._seen :].tolist()) - self._present
+        if new:
+            self._add_classes(new, width)
+        self._seen, self._width = len(classes), width
+        self._problem.extend(rows, classes, len(classes), width)
+        factors = _FACTOR_BYTES // (8 * rows.shape[1] ** 2)
+        for index, hinge in enumerate(self._hinges.values()):
+            hinge.solve(index < max(factors, 1))
+
+    def _add_classes(self, new: set[int], width: int) -> None:
+        weights = self.weights(width)
+        self._present |= new
+        present = sorted(self._present)
+        # Of two classes, one mirrors the other. A lone one has nothing to be told from.
+        needed = present if len(present) > 2 else present[1:]
+        for number in needed:
+            if number not in self._hinges:
+                known = number < len(weights) and weights[number, 1:].any()
+                start = weights[number] if known else np.zeros(width)
+                self._hinges[number] = Hinge(self._problem, number, start)

@@ -1,0 +1,51 @@
+"""OISVM as a scikit-learn classifier."""
+
+from oisvm_place.kernels.base import Kernel
+from oisvm_place.learners.estimator import KernelClassifier, check_number
+from oisvm_place.learners.oisvm_machine import OISVMMachine
+
+
+class OISVM(KernelClassifier):
+    """An online SVM that keeps only independent samples as its basis, and is always at its optimum.
+
+    A sample joins the basis when its squared distance from the basis's span, in the kernel's
+    space, exceeds `eta`. A larger `eta` gives a smaller and faster model. `max_basis` bounds the
+    basis outright, and keeps it spread over the classes and over time; None sets no bound.
+
+    >>> svm = OISVM(gamma=0.5, C=10, eta=0.1).fit([[0, 0], [0, 0.1], [3, 3]], ['a', 'a', 'b'])
+    >>> svm.learn_one([-3, 3], 'c')
+    >>> svm.predict_one([-2.5, 3]), svm.n_basis_
+    ('c', 3)
+    """
+
+    machine_: OISVMMachine
+
+    def __init__(
+        self,
+        kernel: str | Kernel = 'rbf',
+        *,
+        gamma: float | str = 'scale',
+        degree: int = 3,
+        coef0: float = 0.0,
+        C: float = 10.0,
+        eta: float = 0.1,
+        max_basis: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.C = C
+        self.eta = eta
+        self.max_basis = max_basis
+
+    @property
+    def n_basis_(self) -> int:
+        return self.machine_.basis_size
+
+    def _new_machine(self, kernel: Kernel) -> OISVMMachine:
+        if self.eta != 0:
+            check_number('eta, unless it is 0,', self.eta)
+        if self.max_basis is not None:
+            check_number('max_basis', self.max_basis, whole=True)
+        return OISVMMachine(kernel, float(self.C), float(self.eta), self.max_basis)
