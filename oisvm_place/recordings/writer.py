@@ -13,7 +13,7 @@ from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
 from oisvm_place.recordings.bag_file import standard_types
-from oisvm_place.recordings.items import Pose
+from oisvm_place.recordings.items import Frame, Pose, Sweep
 from oisvm_place.recordings.labels import Interval, labels_path, write_labels
 
 _GRAVITY = 9.80665
@@ -45,6 +45,21 @@ class BagWriter:
         self._writer.__exit__(*error)
         if error[0] is not None:
             shutil.rmtree(self.path)
+
+    def frame(self, frame: Frame) -> None:
+        """Write a frame's pose, if it has one, and then its image."""
+        image = frame.image
+        if frame.pose:
+            self.odometry(frame.stamp, frame.pose)
+        self.image(frame.stamp, image)
+
+    def sweep(self, sweep: Sweep) -> None:
+        """Write a sweep's odometry and roll, if it has them, and then its scan."""
+        if sweep.pose:
+            self.odometry(sweep.stamp, sweep.pose)
+        if sweep.roll is not None:
+            self.imu(sweep.stamp, sweep.roll)
+        self.scan(sweep.stamp, sweep.scan)
 
     def image(self, stamp: float, image: Image) -> None:
         if self._encoding == 'raw':
