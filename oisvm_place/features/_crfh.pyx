@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""The loops of CRFH: gray values, Gaussian blurs, and each pixel's bin."""
+"""The loops of CRFH: gray values, local contrast, Gaussian blurs, and each pixel's bin."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
@@ -30,6 +30,43 @@ cdef simd_void gray_row(
     else:
         for x in range(n):
             out[x] = (pixels[3 * x] + pixels[3 * x + 1] + pixels[3 * x + 2]) / <float>3
+
+
+def block_means(const float[:, :] image, bint squared, float[:, ::1] out):
+    """Add to `out` the mean, or the mean square, of each block of 4×4 pixels."""
+    cdef Py_ssize_t y
+    with nogil:
+        for y in range(4 * out.shape[0]):
+            add_blocks(&image[y, 0], squared, out.shape[1], &out[y // 4, 0])
+
+
+cdef simd_void add_blocks(const float* row, bint squared, Py_ssize_t n, float* out) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef float a, b, c, d
+    for x in range(n):
+        a, b, c, d = row[4 * x], row[4 * x + 1], row[4 * x + 2], row[4 * x + 3]
+        out[x] += (a * a + b * b + c * c + d * d if squared else a + b + c + d) / <float>16
+
+
+def apply_field(float[:, :] image, const float[:, ::1] field, bint multiply):
+    """Subtract `field` from `image`, or multiply by it. It has fewer rows, and is interpolated."""
+    cdef Py_ssize_t y, above, last = field.shape[0] - 1
+    cdef float at, step = <float>field.shape[0] / image.shape[0]
+    with nogil:
+        for y in range(image.shape[0]):
+            at = min(max((y + 0.5) * step - 0.5, 0), last)
+            above = min(<Py_ssize_t>at, last - 1)
+            apply_row(&image[y, 0], image.shape[1], &field[above, 0], at - above, multiply)
+
+
+cdef simd_void apply_row(
+    float* row, Py_ssize_t n, const float* field, float toward_next, bint multiply
+) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef float value
+    for x in range(n):
+        value = field[x] + toward_next * (field[n + x] - field[x])
+        row[x] = row[x] * value if multiply else row[x] - value
 
 
 def blur(
@@ -98,7 +135,7 @@ def number_bins(
 ):
     """Write Σ binⱼ · binsʲ for each pixel, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
 
-    A row of `taps` has the offsets of a, b, c and d in `planes`; one of `factors` has gain, w, zero.
+    A row of `taps` has the offsets of a, b, c and d in `planes`, and one of `factors` the rest.
     """
     cdef Py_ssize_t y, span, width = out.shape[1]
     with nogil:

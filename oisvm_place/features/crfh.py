@@ -14,6 +14,9 @@ from oisvm_place.features.settings import CRFHSettings
 from oisvm_place.kernels.histogram import histogram_of
 
 _BORDER = 15  # Pixels along each edge that are not counted.
+_NEIGHBORHOOD = 8  # The σ over which contrast is evened out: that of the coarser default scale.
+_CONTRAST = 48  # The spread that results: about that of a well exposed photograph.
+_NOISE = 3  # Gray levels added to the local spread, so that a blank wall stays blank.
 
 
 class _Stencil(NamedTuple):
@@ -56,7 +59,7 @@ class CRFH:
         stencils = [(i, _STENCILS[d]) for i in range(len(self.scales)) for d in self.derivatives]
         self._taps = np.array([[(i, y + 1, x + 1) for y, x in s.pixels] for i, s in stencils])
         self._factors = np.array(
-            [_factors(stencil, self.scales[i], self.bins) for i, stencil in stencils], np.float32
+            [self._factors_of(stencil, self.scales[i]) for i, stencil in stencils], np.float32
         )
 
     def __call__(self, image: Image) -> Array:
@@ -66,6 +69,11 @@ class CRFH:
         taps = self._taps @ planes.strides // planes.itemsize
         _crfh.number_bins(planes, taps, self._factors, self.bins, bins)
         return histogram_of(bins)
+
+    def _factors_of(self, stencil: _Stencil, variance: float) -> tuple[float, float, float]:
+        """Spread −128…128 over the bins, or 0…256 for gray values that are not centered."""
+        gain = stencil.factor * variance ** (stencil.order / 2) * self.bins / 256
+        return gain, stencil.order > 0, self.bins / 2 if stencil.order or self.normalize else 0
 
     def _blurred(self, image: Image) -> Array:
         """Return the image at each scale, from one pixel before those that are counted."""
@@ -87,20 +95,25 @@ class CRFH:
 
 
 def _normalize_contrast(gray: Array) -> None:
-    gray -= cv2.GaussianBlur(gray, (0, 0), 16)
-    gray *= 40 / (np.sqrt(cv2.GaussianBlur(gray * gray, (0, 0), 16)) + 4)
+    """Subtract the local mean, then divide by the local spread of what is left."""
+    size = gray.shape[1], len(gray) // 4
+    mean = _local_mean(gray, squared=False)
+    _crfh.apply_field(gray, cv2.resize(mean, size), multiply=False)
+    gain = _CONTRAST / (np.sqrt(_local_mean(gray, squared=True)) + _NOISE)
+    _crfh.apply_field(gray, cv2.resize(gain, size), multiply=True)
+
+
+def _local_mean(gray: Array, squared: bool) -> Array:
+    """Return one value for each 4×4 pixels, which is enough for something so smooth."""
+    blocks = np.zeros([side // 4 for side in gray.shape], np.float32)
+    _crfh.block_means(gray, squared, blocks)
+    return cv2.GaussianBlur(blocks, (0, 0), _NEIGHBORHOOD / 4)
 
 
 def _half_gaussian(variance: float) -> Array:
     offsets = np.arange(math.ceil(3 * math.sqrt(variance)) + 1)
     weights = np.exp(-(offsets**2) / (2 * variance))
     return (weights / (2 * weights.sum() - weights[0])).astype(np.float32)
-
-
-def _factors(stencil: _Stencil, variance: float, bins: int) -> tuple[float, float, float]:
-    """Spread −128…128, or 0…256 for the gray value itself, over the bins."""
-    gain = stencil.factor * variance ** (stencil.order / 2) * bins / 256
-    return (gain, 1, bins / 2) if stencil.order else (gain, 0, 0)
 
 
 def _whole_strips(width: int) -> int:

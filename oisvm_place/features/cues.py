@@ -88,7 +88,8 @@ class Extractor:
     def __call__(self, image: Image) -> Features:
         frame = scaled_frame(image)
         self.load()
-        if is_featureless(frame):
+        # Enlarging a frame would make its noise look like texture.
+        if is_featureless(min(frame, image, key=len)):
             return Features({}, dict(self._signature))
         arrays = {cue: extract(frame) for cue, extract in self._extractors.items()}
         return Features(arrays, dict(self._signature))
@@ -97,7 +98,7 @@ class Extractor:
 def signature(settings: CueSettings) -> dict[str, str]:
     """Return, as text, the settings in which features must agree to be comparable."""
     names = ['cues', *(name for cue in settings.cues for name in _CUES[cue].shaped_by)]
-    return {name: _text(getattr(settings, name)) for name in names}
+    return settings.as_text(names)
 
 
 def cue_kernel(settings: CueSettings) -> Kernel:
@@ -118,10 +119,3 @@ def check(frame: Features) -> None:
         if not isinstance(array, np.ndarray):
             raise InputError(f'{cue} must be a NumPy array, not {type(array).__name__}.')
         _CUES[cue].check(array)
-
-
-def _text(value: object) -> str:
-    """Write a setting as a user would: 4,64 and true."""
-    if isinstance(value, tuple):
-        return ','.join(map(_text, value))
-    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix('.0')

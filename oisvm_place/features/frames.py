@@ -5,12 +5,17 @@ import math
 import cv2
 import numpy as np
 
-from oisvm_place.arrays import Image
+from oisvm_place.arrays import Array, Image
 from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_IMAGE_PIXELS, check_limit
 
 _AREA = 320 * 240
 _MAX_ELONGATION = 16
+
+# In gray levels of the Laplacian, where noise of σ has a mean size of 1.8 σ at half resolution.
+_FAINTEST_EDGE = 7
+_MAX_NOISE = 30  # Anything stronger is texture.
+_LEAST_EDGES = 0.02  # The share of a frame that must have edges: one line across it is enough.
 
 
 def checked_image(image: Image, smallest: int = 16) -> Image:
@@ -63,5 +68,17 @@ def resized(image: Image, width: int, height: int) -> Image:
 
 
 def is_featureless(frame: Image) -> bool:
-    """Tell whether a scaled frame shows nothing but even light, shading and sensor noise."""
-    return bool(frame.std() < 2)
+    """Tell whether a small frame shows nothing but even light, shading and sensor noise."""
+    frame = checked_image(frame)
+    gray = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) if frame.ndim == 3 else frame
+    height, width = (max(side // 8, 3) for side in gray.shape)
+    fine = resized(gray[: 8 * height, : 8 * width], 4 * width, 4 * height)  # type: ignore[arg-type]
+    # Averaging 4×4 pixels quarters noise, and leaves a scene's edges as strong as they were.
+    noise = min(_edges(fine).mean(), _MAX_NOISE) / 4
+    edges = _edges(resized(fine, width, height))
+    return np.count_nonzero(edges > _FAINTEST_EDGE + 5 * noise) < _LEAST_EDGES * edges.size
+
+
+def _edges(gray: Image) -> Array:
+    """Return the size of the Laplacian, which smooth shading does not have."""
+    return cv2.convertScaleAbs(cv2.Laplacian(gray, cv2.CV_16S)[1:-1, 1:-1])

@@ -42,7 +42,7 @@ class CueSettings(CRFHSettings):
     weights: tuple[float, ...] = setting(
         (), 'One weight for each cue, in their order. Empty means equal.', low=1e-6, high=1e6
     )
-    crfh_gamma: float = setting(1.0, 'Sharpness of the χ² kernel.', low=1e-6, high=1e3)
+    crfh_gamma: float = setting(2.0, 'Sharpness of the χ² kernel.', low=1e-6, high=1e3)
     sift_points: int = setting(100, 'Most interest points in a frame.', low=1, high=2000)
     sift_upright: bool = setting(True, 'Assume that the camera does not roll.')
     sift_rho: float = setting(2.0, 'Sharpness of the matching kernel.', low=1e-6, high=50)

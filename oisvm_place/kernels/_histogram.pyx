@@ -1,11 +1,12 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """Tables of bins: counting them, and an inverted index that gives Σ xy / (x + y) in one pass.
 
-Each term is cut to a whole number of 2⁻³¹, so that sums are exact in any order. A kernel value is
-then symmetric, and does not depend on which other samples share an index.
+The index holds reciprocals, since xy / (x + y) = 1 / (1/x + 1/y), and four such terms on a common
+denominator cost one division. Sums are whole numbers of 2⁻³¹, which lose nothing as they grow.
 """
 
 cimport cython
+from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
@@ -14,14 +15,16 @@ from oisvm_place._simd cimport simd_void
 import numpy as np
 
 cdef float UNIT = 2.0 ** 31
+cdef float ABSENT = 2.0 ** 20  # Stands for 1/0: its terms round to zero, and its products fit.
 SCALE = UNIT
 
 cdef enum:
     LANES = 8  # Floats in a vector.
     BATCH = 256  # Bins that are looked up together, so that their cache misses overlap.
-    SPILL = 2048  # Most samples in an index.
+    GROUP = 8  # Columns that are summed in one pass.
+    CAPACITY = 1008  # Samples in an index. With a power of two, columns would share cache sets.
 
-MAX_SAMPLES = SPILL
+MAX_SAMPLES = CAPACITY
 
 
 cdef packed struct Entry:
@@ -46,7 +49,8 @@ cdef struct Postings:
     Py_ssize_t size
     Py_ssize_t width  # `size`, rounded up to whole vectors.
     uint32_t crowded  # A bin in this many samples has a whole column, not a list.
-    float* columns
+    void* memory
+    float* columns  # Within `memory`, at the start of a cache line.
     float* values
     uint16_t* owners
 
@@ -134,23 +138,25 @@ def count(const int64_t[::1] bins, dtype):
         free(table.slots)
 
 
-cdef inline int32_t term(float x, float y) noexcept nogil:
-    return <int32_t>(x * y / (x + y))
+cdef inline float inverse(float value) noexcept nogil:
+    return <float>1 / max(value * UNIT, <float>1 / ABSENT)
 
 
-def own_sum(const uint8_t[::1] histogram):
-    """Return Σ xx / (x + x), or -1 unless the bins rise and each value is in [0, 1]."""
+cdef inline float four_terms(float a, float b, float c, float d) noexcept nogil:
+    """Return 1/a + 1/b + 1/c + 1/d."""
+    return ((a + b) * (c * d) + (c + d) * (a * b)) / ((a * b) * (c * d))
+
+
+def total(const uint8_t[::1] histogram):
+    """Return the sum of the values, or NaN unless the bins rise and no value is negative."""
     cdef const Entry* entries = <const Entry*>&histogram[0]
-    cdef Py_ssize_t i, n = histogram.shape[0] // sizeof(Entry)
-    cdef int64_t total = 0
-    cdef float x
-    for i in range(n):
-        x = entries[i].value * UNIT
-        if not 0 <= x <= UNIT or (i and entries[i].bin <= entries[i - 1].bin):
-            return -1
-        if x >= 1:
-            total += term(x, x)
-    return total
+    cdef Py_ssize_t i
+    cdef double result = 0
+    for i in range(histogram.shape[0] // sizeof(Entry)):
+        if entries[i].value < 0 or (i and entries[i].bin <= entries[i - 1].bin):
+            return NAN
+        result += entries[i].value
+    return result
 
 
 @cython.final
@@ -163,11 +169,11 @@ cdef class Index:
         cdef Postings* p = &self.postings
         cdef const uint8_t[::1] raw
         cdef Py_ssize_t owner
-        if len(histograms) > SPILL:
-            raise ValueError(f'An index holds at most {SPILL} samples.')
+        if len(histograms) > CAPACITY:
+            raise ValueError(f'An index holds at most {CAPACITY} samples.')
         p.size = len(histograms)
         p.width = (p.size + LANES - 1) // LANES * LANES
-        p.crowded = p.width // 4 + 1
+        p.crowded = p.width // 8 + 1
         reserve(&p.table, 0)
         for raw in histograms:
             with nogil:
@@ -181,7 +187,7 @@ cdef class Index:
 
     def __dealloc__(self):
         free(self.postings.table.slots)
-        free(self.postings.columns)
+        free(self.postings.memory)
         free(self.postings.values)
         free(self.postings.owners)
 
@@ -201,7 +207,10 @@ cdef int lay_out(Postings* p) except -1 nogil:
         else:
             listed += slot.count
             slot.start = listed
-    p.columns = <float*>zeroed(columns * p.width, sizeof(float))
+    p.memory = zeroed(columns * p.width + 16, sizeof(float))
+    p.columns = <float*>((<size_t>p.memory + 63) & ~<size_t>63)
+    for i in range(columns * p.width):
+        p.columns[i] = ABSENT
     p.values = <float*>zeroed(listed + LANES, sizeof(float))
     p.owners = <uint16_t*>zeroed(listed + LANES, sizeof(uint16_t))
     return 0
@@ -213,46 +222,68 @@ cdef void post(Postings* p, Py_ssize_t owner, const Entry* entries, Py_ssize_t n
     for i in range(n):
         slot = find(p.table.slots, p.table.bits, entries[i].bin)
         if slot.count >= p.crowded:
-            p.columns[slot.start * p.width + owner] = entries[i].value * UNIT
+            p.columns[slot.start * p.width + owner] = inverse(entries[i].value)
         else:
             slot.start -= 1
-            p.values[slot.start] = entries[i].value * UNIT
+            p.values[slot.start] = inverse(entries[i].value)
             p.owners[slot.start] = owner
 
 
 cdef simd_void overlap(
-    const Postings* p, const Entry* query, Py_ssize_t n, int32_t* sums
+    const Postings* p, const Entry* query, Py_ssize_t n, int32_t* out
 ) noexcept nogil:
     cdef Slot found[BATCH]
-    cdef int32_t terms[SPILL]
-    cdef Py_ssize_t i, j, first = 0, batch, length
-    cdef float x
-    cdef const float* ys
+    cdef int32_t sums[CAPACITY]
+    cdef int32_t terms[CAPACITY]
+    cdef float x[GROUP]
+    cdef const float* y[GROUP]
+    cdef Py_ssize_t i, j, first = 0, batch, length, held = 0
+    cdef float own
+    cdef const float* values
     cdef const uint16_t* owners
+    for j in range(p.width):
+        sums[j] = 0
     while first < n:
         batch = min(<Py_ssize_t>BATCH, n - first)
         for i in range(batch):
             found[i] = find(p.table.slots, p.table.bits, query[first + i].bin)[0]
         for i in range(batch):
-            x, length = query[first + i].value * UNIT, found[i].count
-            if x < 1:
-                continue
+            own, length = inverse(query[first + i].value), found[i].count
             if length >= p.crowded:
-                ys = p.columns + found[i].start * p.width
-                for j in range(p.width & -LANES):
-                    sums[j] += term(x, ys[j])
+                x[held], y[held] = own, p.columns + found[i].start * p.width
+                held = (held + 1) % GROUP
+                if held == 0:
+                    add_columns(x, y, p.width, sums)
             else:
-                ys, owners = p.values + found[i].start, p.owners + found[i].start
+                values, owners = p.values + found[i].start, p.owners + found[i].start
                 for j in range((length + LANES - 1) & -LANES):
-                    terms[j] = term(x, ys[j])
+                    terms[j] = <int32_t>(<float>1 / (own + values[j]) + <float>0.5)
                 for j in range(length):
                     sums[owners[j]] += terms[j]
         first += BATCH
+    if held:
+        for i in range(held, GROUP):
+            x[i], y[i] = ABSENT, y[0]
+        add_columns(x, y, p.width, sums)
+    for j in range(p.size):
+        out[j] = sums[j]
+
+
+cdef inline void add_columns(
+    const float* x, const float** y, Py_ssize_t width, int32_t* sums
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(width & -LANES):
+        sums[j] += <int32_t>(
+            four_terms(x[0] + y[0][j], x[1] + y[1][j], x[2] + y[2][j], x[3] + y[3][j])
+            + four_terms(x[4] + y[4][j], x[5] + y[5][j], x[6] + y[6][j], x[7] + y[7][j])
+            + <float>0.5
+        )
 
 
 def shared_sums(const uint8_t[::1] histogram, tuple indexes):
     """Return Σ xy / (x + y) against each sample of each index, one index after another."""
-    cdef Py_ssize_t i, total = 0, n = len(indexes)
+    cdef Py_ssize_t i, size = 0, n = len(indexes)
     cdef Index index
     cdef int32_t[::1] sums
     cdef Postings** all_postings = <Postings**>zeroed(n, sizeof(Postings*))
@@ -260,18 +291,18 @@ def shared_sums(const uint8_t[::1] histogram, tuple indexes):
         for i in range(n):
             index = indexes[i]
             all_postings[i] = &index.postings
-            total += index.postings.size
-        result = np.zeros(total + LANES, np.int32)  # A column's padding adds zeros past its end.
-        sums, total = result, 0
+            size += index.postings.size
+        result = np.empty(size, np.int32)
+        sums, size = result, 0
         with nogil:
             for i in range(n):
                 overlap(
                     all_postings[i],
                     <const Entry*>&histogram[0],
                     histogram.shape[0] // sizeof(Entry),
-                    &sums[total],
+                    &sums[size],
                 )
-                total += all_postings[i].size
-        return result[:total]
+                size += all_postings[i].size
+        return result
     finally:
         free(all_postings)

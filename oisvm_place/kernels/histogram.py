@@ -14,7 +14,7 @@ from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
 
 HISTOGRAM = np.dtype([('bin', '<i8'), ('value', '<f4')])
 
-_INDEX_SIZE = 1024  # Samples in one index: larger ones answer faster, and take longer to rebuild.
+_INDEX_SIZE = _histogram.MAX_SAMPLES
 _LEAST_IN_USE = 0.75  # An index with a smaller share of its samples still in use is rebuilt.
 
 
@@ -28,8 +28,8 @@ def check_histogram(sample: Sample) -> None:
     _read(sample)
 
 
-def _read(sample: Sample) -> tuple[Array, int]:
-    """Return a histogram's bytes, and half its sum in the index's units."""
+def _read(sample: Sample) -> tuple[Array, float]:
+    """Return a histogram's bytes, and its sum."""
     if not isinstance(sample, np.ndarray) or sample.dtype != HISTOGRAM or sample.ndim != 1:
         found = (
             f'an array of {sample.dtype} with shape {sample.shape}'
@@ -38,13 +38,13 @@ def _read(sample: Sample) -> tuple[Array, int]:
         )
         raise InputError(f'A histogram is a 1-D array of {HISTOGRAM}, as CRFH makes, not {found}.')
     raw = np.ascontiguousarray(sample).view(np.uint8)
-    own = _histogram.own_sum(raw)
-    if not 0 <= own <= 0.501 * _histogram.SCALE:
+    total = _histogram.total(raw)
+    if not total <= 1.001:
         raise InputError(
             'A histogram must have its bins in rising order, and values of zero or more '
             'that sum to at most 1. Sort it by bin, and divide it by its sum.'
         )
-    return raw, own
+    return raw, total
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class _HistogramStore(Store):
     def __init__(self, gamma: float, samples: Samples) -> None:
         self._gamma = gamma
         self._samples: list[Array] = []
-        self._own_sums = np.empty(0)
+        self._totals = np.empty(0)
         self._slots = np.empty(0, np.intp)
         self._indexes: tuple[_histogram.Index, ...] = ()
         self.extend(samples)
@@ -88,10 +88,10 @@ class _HistogramStore(Store):
         return len(self._samples)
 
     def extend(self, samples: Samples) -> None:
-        own_sums = [_read(sample)[1] for sample in samples]
+        totals = [_read(sample)[1] for sample in samples]
         self._samples = self._samples + [np.ascontiguousarray(sample) for sample in samples]
-        self._own_sums = np.append(self._own_sums, own_sums)
-        self._slots = np.append(self._slots, np.full(len(own_sums), -1))
+        self._totals = np.append(self._totals, totals)
+        self._slots = np.append(self._slots, np.full(len(totals), -1))
         self._reindex()
 
     def samples(self, positions: Indices) -> Samples:
@@ -101,7 +101,7 @@ class _HistogramStore(Store):
         positions = np.asarray(positions, np.intp)
         taken = _HistogramStore(self._gamma, ())
         taken._samples = list(self.samples(positions))
-        taken._own_sums = self._own_sums[positions]
+        taken._totals = self._totals[positions]
         taken._slots = self._slots[positions]
         taken._indexes = self._indexes
         taken._reindex()
@@ -110,11 +110,11 @@ class _HistogramStore(Store):
     def rows(self, samples: Samples) -> Floats:
         rows = np.empty((len(samples), len(self)))
         for row, sample in zip(rows, samples):
-            raw, own_sum = _read(sample)
+            raw, total = _read(sample)
             shared = _histogram.shared_sums(raw, self._indexes)[self._slots]
-            row[:] = self._own_sums + own_sum - 2.0 * shared
+            row[:] = self._totals + total - 4 / _histogram.SCALE * shared
         np.maximum(rows, 0, out=rows)
-        rows *= -2 * self._gamma / _histogram.SCALE
+        rows *= -self._gamma
         return np.exp(rows, out=rows)
 
     def _reindex(self) -> None:
