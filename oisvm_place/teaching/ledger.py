@@ -104,13 +104,13 @@ class Ledger:
                     [min(stamps), max(stamps), lesson],
                 )
 
-    def limit(self, max_samples: int, newest: int) -> None:
-        """Drop redundant samples past `max_samples`, sparing the lesson `newest` if possible."""
+    def limit(self, max_samples: int) -> None:
+        """Drop redundant samples past `max_samples`."""
         with self.file.transaction() as database:
             [count] = database.execute('SELECT count(DISTINCT sample) FROM members').fetchone()
             if not 0 < max_samples < count:
                 return
-            dropped, widened = thin(self.syllabus(), count - max_samples, newest)
+            dropped, widened = thin(self.syllabus(), count - max_samples)
             database.executemany('DELETE FROM members WHERE sample = ?', zip(dropped))
             database.executemany(
                 'UPDATE members SET gap = ? WHERE sample = ?', zip(widened.values(), widened)

@@ -261,7 +261,7 @@ class Teacher:
             self._ledger.record_settings(self.signature, {**self._subject.solver, **bound})
             self._ledger.extend(lesson.id, sightings, gaps.tolist())
         written = self._ledger.lesson(lesson.id)
-        self._ledger.limit(self.settings.max_samples, newest=lesson.id)
+        self._ledger.limit(self.settings.max_samples)
         growing = [self._tour.id if self._tour else None, None if last else lesson.id]
         self._ledger.drop_empty_lessons(but=growing)
         return written

@@ -19,11 +19,11 @@ def gaps_between(samples: Sequence[Sample], kernel: Kernel) -> Floats:
     return np.append(1.0, np.clip((total - 2 * shared) / np.maximum(abs(total), 1e-12), 0, 1))
 
 
-def thin(syllabus: Syllabus, excess: int, newest: int) -> tuple[list[int], dict[int, float]]:
+def thin(syllabus: Syllabus, excess: int) -> tuple[list[int], dict[int, float]]:
     """Return the ids of `excess` samples to drop, and the wider gaps that this leaves, by id.
 
     The largest labels give up samples, so each stays represented. Within a label, the sample that
-    adds least to the one before it goes first, and those of the lesson `newest` go last.
+    adds least to the one before it goes first.
     """
     counts = np.bincount(syllabus.classes)
     shares = np.zeros_like(counts)
@@ -34,15 +34,14 @@ def thin(syllabus: Syllabus, excess: int, newest: int) -> tuple[list[int], dict[
     for number in np.flatnonzero(shares):
         members = np.flatnonzero(syllabus.classes == number)
         worth = np.linspace(OLDEST_WORTH, 1, len(members))
-        spared = 2.0 * (syllabus.taught_by[members] == newest)
-        loss = gaps[members] * worth + spared
+        loss = gaps[members] * worth
         for _ in range(shares[number]):
             least = int(loss.argmin())
             kept[members[least]], loss[least] = False, np.inf
             after = least + int(np.isfinite(loss[least:]).argmax())
             if after > least:  # Likeness to a farther neighbor is about the product of the steps'.
                 gaps[members[after]] = 1 - (1 - gaps[members[after]]) * (1 - gaps[members[least]])
-                loss[after] = gaps[members[after]] * worth[after] + spared[after]
+                loss[after] = gaps[members[after]] * worth[after]
     widened = kept & (gaps != syllabus.gaps)
     new_gaps = dict(zip(syllabus.ids[widened].tolist(), gaps[widened].tolist()))
     return syllabus.ids[~kept].tolist(), new_gaps

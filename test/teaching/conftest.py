@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from oisvm_place.kernels.dense import RBF
+from oisvm_place.learners.isvm_machine import ISVMMachine
+from oisvm_place.learners.lasvm_machine import LASVMMachine
+from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.teaching.settings import TeachingSettings
+from oisvm_place.teaching.subject import Subject
+from oisvm_place.teaching.teacher import Teacher
+
+MACHINES = {
+    'oisvm': lambda kernel: OISVMMachine(kernel, 10.0, 0.1, None),
+    'lasvm': lambda kernel: LASVMMachine(kernel, 10.0),
+    'isvm': lambda kernel: ISVMMachine(kernel, 10.0),
+}
+
+
+@pytest.fixture
+def new_teacher():
+    """Opens teachers of points in space, and closes them after the test."""
+    opened = []
+
+    def new(path=None, learner='oisvm', signature=None, live=False, copy=False, **settings):
+        kernel = RBF(0.5)
+        machine = MACHINES[learner] if isinstance(learner, str) else learner
+        subject = Subject(
+            kernel,
+            lambda: machine(kernel),
+            signature or {'points': '3'},
+            {'learner': learner if isinstance(learner, str) else 'oisvm'},
+        )
+        opened.append(Teacher(subject, TeachingSettings(**settings), path, live=live, copy=copy))
+        return opened[-1]
+
+    yield new
+    for teacher in opened:
+        teacher.close()
+
+
+@pytest.fixture
+def cloud():
+    """Gives points around (`center`, 0, 0)."""
+    random = np.random.default_rng(0)
+    return lambda center, count=8, spread=0.5: random.normal([center, 0, 0], spread, (count, 3))
+
+
+@pytest.fixture
+def answer():
+    return lambda teacher, point: teacher.model.labels[teacher.model.scores(point).argmax()]
