@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.20)
+project(oisvm_place)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(diagnostic_msgs REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
+  DEPENDENCIES diagnostic_msgs geometry_msgs std_msgs)
+
+# setup.py builds the library, as it does for pip. ament_python_install_package would clash with
+# the generated messages, which are a Python package of the same name.
+set(library "${PROJECT_BINARY_DIR}/library")
+add_custom_target(library ALL
+  COMMAND "${Python3_EXECUTABLE}" -W ignore setup.py --quiet
+    egg_info --egg-base "${PROJECT_BINARY_DIR}"
+    build --build-base "${PROJECT_BINARY_DIR}/setuptools" --build-lib "${library}"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  VERBATIM)
+ament_get_python_install_dir(python_dir)
+# The generated package installs an empty __init__.py, which ours must replace.
+install(CODE "file(REMOVE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${python_dir}/${PROJECT_NAME}/__init__.py\")")
+install(CODE "file(INSTALL \"${library}/${PROJECT_NAME}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${python_dir}\" MESSAGE_NEVER)")
+
+function(install_executable name destination module call)
+  configure_file(resource/executable.in "executables/${name}" @ONLY)
+  install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/${name}" DESTINATION "${destination}")
+endfunction()
+
+set(nodes "lib/${PROJECT_NAME}")
+install_executable(camera_node ${nodes} nodes.process "main('camera', 'CameraNode')")
+install_executable(learner_node ${nodes} nodes.process "main('learner', 'LearnerNode')")
+install_executable(pipe_node ${nodes} nodes.process "main('pipe', 'PipeNode')")
+install_executable(player ${nodes} nodes.process "main('player', 'Player')")
+install_executable(teach ${nodes} nodes.process "main('console', 'Console')")
+install_executable(oisvm-place bin cli.main "main()")
+
+install(DIRECTORY config launch rosbags DESTINATION "share/${PROJECT_NAME}")
+
+enable_testing()
+add_test(NAME pytest
+  COMMAND "${Python3_EXECUTABLE}" -P -m pytest "--junit-xml=${PROJECT_BINARY_DIR}/pytest.xml"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(pytest PROPERTIES TIMEOUT 1800 ENVIRONMENT PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

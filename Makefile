@@ -1,0 +1,68 @@
+# Each target installs what it needs into $(VENV). ROS is the sourced one, or else wheels of it.
+#
+#   make demo [TEACH=recording TEST=recording]   Teach the real nodes, then test them.
+#   make test [TESTS=test/nodes]                 Lint, check types and run the tests.
+#   make test-oldest                             Run the tests on Jazzy's Python and libraries.
+#   make bench [GROUPS='crfh ros']               Time us beside the peers.
+#   make soak [MINUTES=20]                       Run the nodes for long, and mistreat them.
+
+SHELL := bash
+PYTHON ?= python3
+VENV ?= .venv
+OUT ?= .
+LIBRARIES ?= demo
+MINUTES ?= 20
+
+BIN := $(abspath $(VENV))/bin
+ACTIVATE := source $(BIN)/activate
+ifndef ROS_DISTRO
+ACTIVATE += && export AMENT_PREFIX_PATH=$(abspath $(VENV)) CMAKE_PREFIX_PATH=$(abspath $(VENV))
+endif
+INSTALLED := $(ACTIVATE) && source $(OUT)/install/setup.bash
+HAS := $(VENV)/.has
+
+.PHONY: demo test lint pytest test-oldest bench soak build
+.NOTPARALLEL:
+
+demo: build
+	@$(INSTALLED) && python scripts/demo.py --teach "$$TEACH" --test "$$TEST"
+
+test: lint pytest
+
+lint: $(HAS)-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# -P keeps the source folder from hiding the installed package and its messages.
+pytest: $(HAS)-test build
+	$(INSTALLED) && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -P -m pytest $(TESTS)
+
+test-oldest: PYTHON = python3.12
+test-oldest:
+	env -u ROS_DISTRO $(MAKE) pytest PYTHON=$(PYTHON) VENV=.venv-oldest OUT=.venv-oldest LIBRARIES=oldest
+
+# PyTorch is only the embedding's peer, so the other rows run without it.
+bench: $(HAS)-bench build
+	-@$(MAKE) --silent $(HAS)-export
+	@$(INSTALLED) && python benchmarks/run.py $(GROUPS)
+
+soak: build
+	@$(INSTALLED) && python benchmarks/soak.py --minutes $(MINUTES)
+
+# BUILD_TESTING only adds linters for the generated code, which the wheels lack.
+build: $(HAS)-$(LIBRARIES)
+	@$(ACTIVATE) && env -u MAKEFLAGS python -P -m colcon --log-base $(OUT)/log build --paths . \
+	  --build-base $(OUT)/build --install-base $(OUT)/install \
+	  --event-handlers desktop_notification- \
+	  --cmake-args -Wno-dev -DBUILD_TESTING=OFF -DPython3_EXECUTABLE=$(BIN)/python
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
+
+$(HAS)-test $(HAS)-bench $(HAS)-export: $(HAS)-$(LIBRARIES)
+
+$(HAS)-%: pyproject.toml scripts/install.py $(wildcard scripts/*.txt) | $(BIN)/python
+	@$(BIN)/python scripts/install.py $*
+	@touch $@

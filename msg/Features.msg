@@ -1,0 +1,5 @@
+# What the cues made of one camera frame.
+
+std_msgs/Header header               # The frame's.
+diagnostic_msgs/KeyValue[] settings  # Those that shape the arrays. A learner refuses other ones.
+NamedArray[] arrays                  # Empty for a black, blown-out or featureless frame.

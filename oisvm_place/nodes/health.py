@@ -1,0 +1,80 @@
+"""What a node tells about itself, in its log and in /diagnostics."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Mapping
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from oisvm_place.errors import InputError
+
+MAX_CAUSES = 32
+TROUBLE_SECONDS = 3.0  # A warning colors the diagnostics for this long.
+REPEAT_SECONDS = 30.0  # The log repeats a warning no sooner.
+
+
+class Health:
+    def __init__(self, node: Node) -> None:
+        self.handled = 0
+        self.dropped = 0
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self._skipped: Counter[str] = Counter()
+        self._delays: list[float] = []
+        self._reported_at = time.monotonic()
+        self._logged_at: dict[str, float] = {}
+        self._trouble = ''
+        self._trouble_until = 0.0
+
+    def count(self, delay: float) -> None:
+        """Note a message that was dealt with `delay` seconds after it was published."""
+        self.handled += 1
+        self._delays.append(delay)
+
+    def skip(self, error: Exception) -> None:
+        """Note a message that could not be used."""
+        text = str(error) if isinstance(error, InputError) else repr(error)
+        cause = cause_of(text)
+        if cause not in self._skipped and len(self._skipped) >= MAX_CAUSES:
+            cause = 'other causes'
+        self._skipped[cause] += 1
+        self.warn(cause, f'Skipped a message: {text}')
+
+    def warn(self, cause: str, text: str) -> None:
+        now = time.monotonic()
+        self._trouble, self._trouble_until = text, now + TROUBLE_SECONDS
+        if cause not in self._logged_at or now - self._logged_at[cause] > REPEAT_SECONDS:
+            self._logged_at[cause] = now
+            self._node.get_logger().warning(text)
+
+    def report(self, more: Mapping[str, object]) -> None:
+        now = time.monotonic()
+        delays, self._delays = sorted(self._delays), []
+        values = {
+            'rate (Hz)': f'{len(delays) / (now - self._reported_at):.1f}',
+            'delay (ms)': f'{1000 * delays[len(delays) // 2]:.1f}' if delays else '',
+            'handled': self.handled,
+            'dropped': self.dropped,
+            'skipped': self._skipped.total(),
+            **{f'skipped: {cause}': count for cause, count in self._skipped.items()},
+            **more,
+        }
+        self._reported_at = now
+        troubled = now < self._trouble_until
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.WARN if troubled else DiagnosticStatus.OK,
+            name=self._node.get_fully_qualified_name().lstrip('/'),
+            message=self._trouble if troubled else 'OK',
+            hardware_id='none',
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+
+def cause_of(text: str) -> str:
+    """Return an error's first sentence without its numbers, so that like errors count together."""
+    return re.sub(r'(?<![A-Za-z\d])\d+([,.]\d+)*(?![A-Z\d])', 'N', text.split('. ')[0])[:120]

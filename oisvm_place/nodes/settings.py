@@ -1,0 +1,60 @@
+"""The parameters of each node: the library's settings, and the few that only a node has."""
+
+from dataclasses import dataclass
+
+from oisvm_place.features.settings import CueSettings
+from oisvm_place.pipes.settings import PipeSettings
+from oisvm_place.rooms.settings import RateSettings, RoomSettings
+from oisvm_place.settings import Settings, setting
+from oisvm_place.teaching.settings import TeachingSettings
+
+
+@dataclass(frozen=True)
+class ThreadSettings(Settings):
+    threads: int = setting(1, 'Threads for BLAS and for OpenCV.', low=1, high=64, live=True)
+
+
+@dataclass(frozen=True)
+class ModelSettings(ThreadSettings, TeachingSettings):
+    model_file: str = setting(
+        '', 'Where lessons are kept. Empty means $ROS_HOME/oisvm_place/NAMESPACE/NODE.oisvm.'
+    )
+    temporary: bool = setting(False, 'Without a model_file, use one that is deleted at exit.')
+
+
+@dataclass(frozen=True)
+class CameraParameters(ThreadSettings, CueSettings, RateSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class LearnerParameters(ModelSettings, RoomSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class PipeParameters(ModelSettings, PipeSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class SubjectSettings(Settings):
+    subject: str = setting(
+        'place', 'What is being taught: rooms, or pipe defects.', choices=('place', 'pipe')
+    )
+
+
+@dataclass(frozen=True)
+class PlayerParameters(SubjectSettings, RateSettings):
+    teach: str = setting('', 'A recording to play first, teaching its labels as it goes.')
+    bag: str = setting('', 'A recording to play, and to score where it has labels.')
+    topic: str = setting('', 'The image or scan topic to read, if a bag has several.')
+    speed: float = setting(
+        1.0,
+        'Times real time. 0 waits for each answer and no longer, at max_rate frames a second of '
+        'recorded time.',
+        low=0,
+        high=1000,
+        live=True,
+    )
+    loop: bool = setting(False, 'Play bag again and again.', live=True)

@@ -1,0 +1,72 @@
+"""Installs what a make target needs into the virtual environment that runs this script.
+
+Usage: install.py demo|oldest|test|bench|export
+"""
+
+import ctypes.util
+import importlib.metadata
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PYPROJECT = tomllib.loads((ROOT / 'pyproject.toml').read_text())
+EXTRAS = PYPROJECT['project']['optional-dependencies']
+CONTRIB = 'opencv-contrib-python-headless<5'
+TORCH = 'torch==2.13.0'
+
+
+def pip(*arguments: str | Path) -> None:
+    quietly = ['--quiet', '--disable-pip-version-check']
+    subprocess.run([sys.executable, '-m', 'pip', 'install', *quietly, *arguments], check=True)
+
+
+def pins() -> list[str | Path]:
+    """Keep the NumPy that cv_bridge was built for, whatever else is installed later."""
+    return [f'numpy=={importlib.metadata.version("numpy")}']
+
+
+def install_library(*more: str | Path) -> None:
+    needs = PYPROJECT['build-system']['requires'] + PYPROJECT['project']['dependencies']
+    needs = [need for need in needs if not need.startswith('opencv')]
+    if os.environ.get('ROS_DISTRO'):
+        pip(*needs, *pins())  # OpenCV came with cv_bridge.
+        return
+    opencv = 'opencv-python' if ctypes.util.find_library('GL') else 'opencv-python-headless'
+    pip('--no-compile', *needs, f'{opencv}<5', '-r', ROOT / 'scripts/ros-wheels.txt', *more)
+    point_wheels_at_our_headers()
+
+
+def point_wheels_at_our_headers() -> None:
+    """The wheels' CMake files name the Python and NumPy folders of the machine that built them."""
+    import numpy
+
+    ours = f'"{sysconfig.get_path("include")};{numpy.get_include()}"'
+    for path in Path(sys.prefix).glob('share/*/cmake/export_*_generator_pyExport.cmake'):
+        path.write_text(re.sub(r'"[^"\n]*/numpy/_?core/include"', ours, path.read_text()))
+
+
+def install(part: str) -> None:
+    if part == 'demo':
+        install_library()
+    elif part == 'oldest':
+        install_library('-c', ROOT / 'scripts/jazzy-versions.txt')
+    elif part == 'test':
+        pip(*EXTRAS['test'], *EXTRAS['embedding'], *EXTRAS['cluster'], 'onnx', *pins())
+    elif part == 'bench':
+        pip('scikit-learn-intelex', *EXTRAS['embedding'], *pins())
+        # Apart, because it would replace the plain OpenCV that the package must work with.
+        pip('--no-deps', '--upgrade', '--target', f'{sys.prefix}/contrib', CONTRIB)
+    elif part == 'export':
+        pip(*EXTRAS['export'], TORCH, *pins())
+    else:
+        sys.exit(__doc__)
+
+
+if __name__ == '__main__':
+    print(f'Installing the packages for "{sys.argv[-1]}" into {sys.prefix}', flush=True)
+    install(sys.argv[-1])
