@@ -8,6 +8,7 @@ A pair (i, j) is τ-violating if α_i can rise, α_j can fall and g_i − g_j > 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs
 
+from oisvm_place._simd cimport simd_void
 from oisvm_place.learners._kernel_cache cimport Lines, row_of
 
 import numpy as np
@@ -17,11 +18,62 @@ cdef double MIN_CURVATURE = 1e-12
 
 cdef enum:
     STEPS_PER_SHRINKING = 300
+    RUN = 32
 
 # The rows of a problem's table. RISE is 0 or −∞ and FALL is 0 or +∞: added to a gradient, they
 # hide a coefficient that cannot move that way, without a branch.
 cdef enum:
     ALPHA, GRADIENT, SIGN, DIAGONAL, RISE, FALL, BEFORE, FIELDS
+
+
+# The searches test a run of candidates at once, which vectorizes, and seldom have to look inside.
+cdef simd_void find_best(const double* g, const double* hidden, double sign, int count,
+                         int* best) noexcept nogil:
+    """Set `best` to the k with the largest sign × (g + hidden), or to −1 if all are hidden."""
+    cdef double record = -INFINITY
+    cdef long long better
+    cdef int k, turn, start, found = -1
+    for turn in range((count + RUN - 1) // RUN):
+        start = turn * RUN
+        better = start + RUN > count
+        if not better:
+            for k in range(RUN):
+                better += sign * (g[start + k] + hidden[start + k]) > record
+        if better:
+            for k in range(start, min(start + RUN, count)):
+                if sign * (g[k] + hidden[k]) > record:
+                    record, found = sign * (g[k] + hidden[k]), k
+    best[0] = found
+
+
+cdef simd_void find_partner(const double* g, const double* fall, const double* diagonal,
+                            const float* row, const int* slot, int top, int count,
+                            int* partner) noexcept nogil:
+    """Set `partner` to whoever gains most with `top`: (g_i − g_j)² / curvature."""
+    cdef double[RUN] square, curvature
+    cdef double gap, record = 0, g_top = g[top], own = diagonal[top]
+    cdef long long better
+    cdef int k, turn, start, run
+    for turn in range((count + RUN - 1) // RUN):
+        start = turn * RUN
+        better, run = 0, min(RUN, count - start)
+        for k in range(run):
+            gap = g_top - (g[start + k] + fall[start + k])
+            square[k] = gap * fabs(gap)
+            curvature[k] = max(own + diagonal[start + k] - 2 * <double> row[slot[start + k]],
+                               MIN_CURVATURE)
+            better += square[k] > record * curvature[k]
+        if better:
+            for k in range(run):
+                if square[k] > record * curvature[k]:
+                    record, partner[0] = square[k] / curvature[k], start + k
+
+
+cdef simd_void lower_gradients(double* g, const int* slot, const float* row_i, const float* row_j,
+                               double change_i, double change_j, int count) noexcept nogil:
+    cdef int k
+    for k in range(count):
+        g[k] -= change_i * row_i[slot[k]] + change_j * row_j[slot[k]]
 
 
 cdef class Problem:
@@ -139,17 +191,10 @@ cdef class Problem:
 
     cdef void find_extremes(self, int count) noexcept nogil:
         cdef const double* g = &self.table[GRADIENT, 0]
-        cdef const double* rise = &self.table[RISE, 0]
-        cdef const double* fall = &self.table[FALL, 0]
-        cdef double g_max = -INFINITY, g_min = INFINITY
-        cdef int k
-        self.top = self.bottom = -1
-        for k in range(count):
-            if g[k] + rise[k] > g_max:
-                g_max, self.top = g[k], k
-            if g[k] + fall[k] < g_min:
-                g_min, self.bottom = g[k], k
-        self.g_max, self.g_min = g_max, g_min
+        find_best(g, &self.table[RISE, 0], 1, count, &self.top)
+        find_best(g, &self.table[FALL, 0], -1, count, &self.bottom)
+        self.g_max = g[self.top] if self.top >= 0 else -INFINITY
+        self.g_min = g[self.bottom] if self.bottom >= 0 else INFINITY
 
     cdef int process(self, Lines lines, int new_slot, double y, double diagonal) except -1 nogil:
         cdef const float* row = row_of(lines, new_slot)
@@ -173,19 +218,10 @@ cdef class Problem:
         return 0
 
     cdef int reprocess(self, Lines lines, int count) except -1 nogil:
-        """Pair the top with whoever gains most, (g_i − g_j)² / curvature, of the first `count`."""
-        cdef const float* row = row_of(lines, self.slot[self.top])
-        cdef const double* g = &self.table[GRADIENT, 0]
-        cdef const double* fall = &self.table[FALL, 0]
-        cdef const double* diagonal = &self.table[DIAGONAL, 0]
-        cdef const int* slot = &self.slot[0]
-        cdef double gap, curvature, gain = 0, g_max = self.g_max, own = diagonal[self.top]
-        cdef int k, partner = self.bottom
-        for k in range(count):
-            gap = g_max - (g[k] + fall[k])
-            curvature = max(own + diagonal[k] - 2 * <double> row[slot[k]], MIN_CURVATURE)
-            if gap * fabs(gap) > gain * curvature:
-                gain, partner = gap * gap / curvature, k
+        """Step on the best pair among the first `count`."""
+        cdef int partner = self.bottom
+        find_partner(&self.table[GRADIENT, 0], &self.table[FALL, 0], &self.table[DIAGONAL, 0],
+                     row_of(lines, self.slot[self.top]), &self.slot[0], self.top, count, &partner)
         return self.step(lines, self.top, partner, count)
 
     cdef int step(self, Lines lines, int i, int j, int count) except -1 nogil:
@@ -199,11 +235,9 @@ cdef class Problem:
         cdef double curvature = (
             self.table[DIAGONAL, i] + self.table[DIAGONAL, j] - 2 * <double> row_i[slot[j]])
         cdef double length = min((g[i] - g[j]) / max(curvature, MIN_CURVATURE), room_i, room_j)
-        cdef int k
         self.set_alpha(i, self.highest(i) if length == room_i else alpha_i + length)
         self.set_alpha(j, self.lowest(j) if length == room_j else alpha_j - length)
-        for k in range(count):
-            g[k] -= length * (<double> row_i[slot[k]] - <double> row_j[slot[k]])
+        lower_gradients(g, slot, row_i, row_j, length, -length, count)
         self.find_extremes(count)
         return 0
 
