@@ -6,8 +6,6 @@ class Wall:
     coverage: float
     significance: float
     severity: float
-    ovality: float
-    misfit: float
     void: float
     void_sector: int
     def measure(

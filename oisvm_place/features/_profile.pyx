@@ -1,8 +1,7 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """The wall's residual about the pipe's center, weighed against the noise of the recent run."""
 
-from libc.math cimport M_PI, NAN, ceil, cos, fabs, floor, hypot, isnan, log, log1p, sin, sqrt
-from scipy.linalg.cython_lapack cimport dposv
+from libc.math cimport M_PI, NAN, ceil, cos, exp, fabs, floor, hypot, isnan, log, log1p, sin, sqrt
 
 from oisvm_place._simd cimport simd_void
 
@@ -26,6 +25,12 @@ for _k in range(HARMONICS + 2):
     for _b in range(BINS):
         COS[_k][_b] = cos(_k * (_b + 0.5) * 2 * M_PI / BINS)
         SIN[_k][_b] = sin(_k * (_b + 0.5) * 2 * M_PI / BINS)
+
+
+cdef inline double feature(double excess, double deviation, double radius) noexcept nogil:
+    """Squash what is left above the noise floor. The floor is soft, so no two scans are equal."""
+    cdef double soft = max(excess, 0.0) + deviation / 2 * log1p(exp(-2 * fabs(excess) / deviation))
+    return log1p(soft / (UNIT * radius))
 
 
 cdef struct Window:
@@ -57,7 +62,7 @@ cdef simd_void slide(
         change += count * min(0.5 * step * step, 9.0)
         pairs += count
         last[b] = total * root
-    out[0] = Window(0, 0, 0, 0, change / pairs if pairs else 1)
+    out[0] = Window(-1e9, -1e9, 0, 0, change / pairs if pairs else 1)
     for b in range(BINS):
         out.inward, out.outward = max(out.inward, inward[b]), max(out.outward, outward[b])
         out.significance, out.excess = max(out.significance, scores[b]), max(out.excess, excess[b])
@@ -81,7 +86,7 @@ cdef class Wall:
     cdef double[WIDTHS + HARMONICS] variances  # Over what independent beams would give.
     cdef double radius, noise, tolerance, returns
     cdef int scans
-    cdef readonly double coverage, significance, severity, ovality, misfit, void
+    cdef readonly double coverage, significance, severity, void
     cdef readonly int void_sector
 
     def measure(
@@ -108,7 +113,6 @@ cdef class Wall:
             self.harmonics(&features[2 * WIDTHS], &changes[WIDTHS])
             self.find_void(residuals, bearings, sectors, blind, closed)
             features[2 * WIDTHS + HARMONICS] = log1p(self.void * 2 * M_PI / BINS / UNIT)
-            self.fit_oval()
             self.learn_noise(changes)
 
     def compare(
@@ -173,12 +177,15 @@ cdef class Wall:
 
     cdef void extremes(self, double* features, double* changes) noexcept nogil:
         cdef Window window
+        cdef double deviation, typical
         cdef int w
         for w in range(WIDTHS):
-            slide(self.sums, self.counts, REACH[w], self.noise * sqrt(self.variances[w]),
-                  self.tolerance, self.last_windows[w], &window)
-            features[w] = log1p(window.inward / (UNIT * self.radius))
-            features[WIDTHS + w] = log1p(window.outward / (UNIT * self.radius))
+            deviation = self.noise * sqrt(self.variances[w])
+            slide(self.sums, self.counts, REACH[w], deviation, self.tolerance,
+                  self.last_windows[w], &window)
+            typical = deviation / sqrt(self.returns * (2 * REACH[w] + 1) / BINS)
+            features[w] = feature(window.inward, typical, self.radius)
+            features[WIDTHS + w] = feature(window.outward, typical, self.radius)
             self.significance = max(self.significance, window.significance / DEPARTURE)
             self.severity = max(self.severity, window.excess / DEPARTURE)
             changes[w] = window.change
@@ -201,7 +208,7 @@ cdef class Wall:
         self.significance = max(self.significance, size / deviation / DEPARTURE)
         if size > self.tolerance:
             self.severity = max(self.severity, size / deviation / DEPARTURE)
-        return log1p(max(size - FLOOR * deviation, 0.0) / (UNIT * self.radius))
+        return feature(size - FLOOR * deviation, deviation, self.radius)
 
     cdef void find_void(
         self, const float[::1] residuals, const float[::1] bearings, const int[::1] sectors,
@@ -229,34 +236,6 @@ cdef class Wall:
             self.void, self.void_sector = arc, sectors[(end + count - longest // 2) % count]
             self.significance = max(self.significance, severity)
             self.severity = max(self.severity, severity)
-
-    cdef void fit_oval(self) noexcept nogil:
-        """Fit harmonics 0 to 2 to the bins that were seen, by least squares."""
-        cdef double* basis[5]
-        cdef double[5][5] normal
-        cdef double[5] fitted
-        cdef double[BINS] masked
-        cdef double rest, amplitude, bias
-        cdef int size = 5, one = 1, info, i, j, b
-        basis[0], basis[1], basis[2], basis[3], basis[4] = COS[0], COS[1], SIN[1], COS[2], SIN[2]
-        for i in range(5):
-            for b in range(BINS):
-                masked[b] = basis[i][b] * self.seen[b]
-            for j in range(i + 1):
-                dot(masked, basis[j], &normal[i][j])
-            normal[i][i] += 1e-3
-            dot(self.residual, basis[i], &fitted[i])
-        dposv('U', &size, &one, &normal[0][0], &size, fitted, &size, &info)
-        self.misfit = 0
-        for b in range(BINS):
-            rest = self.residual[b]
-            for i in range(5):
-                rest -= fitted[i] * basis[i][b]
-            self.misfit += self.seen[b] * fabs(rest)
-        self.misfit /= max(self.coverage * BINS, 1.0)
-        amplitude = hypot(fitted[3], fitted[4])
-        bias = 4 * self.noise * self.noise * self.variances[WIDTHS] / self.returns
-        self.ovality = sqrt(max(amplitude * amplitude - bias, 0.0)) / self.radius
 
     cdef void learn_noise(self, const double* changes) noexcept nogil:
         """The wall stays from one scan to the next and noise does not, so a change is noise."""

@@ -2,6 +2,7 @@
 """The robust circle through a scan, and where each beam stands against it."""
 
 from libc.math cimport M_PI, NAN, fabsf, hypot, sqrtf
+from scipy.linalg.cython_lapack cimport dposv
 
 from oisvm_place._simd cimport simd_void
 
@@ -12,15 +13,18 @@ cpdef enum:
 cpdef enum:  # What a beam saw.
     WALL, MISSING, INWARD, NEAR
 
-cpdef enum:  # The rows of `beams`. The last three are scratch.
-    RESIDUAL, BEARING, SIGHT, X, Y, SPARE, ROWS
+cpdef enum:  # The rows of `beams`. From X on, they are scratch.
+    RESIDUAL, BEARING, SIGHT, X, Y, SPARE
+    ROWS = SPARE + 7
 
 cdef float NEAR_SHARE = 0.65  # Of the distance to the wall.
+cdef float TUKEY = 4.7  # Deviations at which a point has no weight left.
 cdef float TRIMMED_MEAN = 0.753  # What `trimmed_mean` gives for a unit Gaussian.
 
 
 cdef struct Circle:
     float x, y, radius
+    float a, b  # An oval adds a cos 2θ + b sin 2θ to the radius.
 
 
 cdef inline float trimmed_mean(const float* values, int count) noexcept nogil:
@@ -49,7 +53,7 @@ cdef inline Circle through(const float* x, const float* y, int a, int b, int c) 
     cdef double bx = x[b] - x[a], by = y[b] - y[a], cx = x[c] - x[a], cy = y[c] - y[a]
     cdef double area = 2 * (bx * cy - by * cx), b2 = bx * bx + by * by, c2 = cx * cx + cy * cy
     cdef double u = (cy * b2 - by * c2) / area, v = (bx * c2 - cx * b2) / area
-    return Circle(x[a] + u, y[a] + v, hypot(u, v))
+    return Circle(x[a] + u, y[a] + v, hypot(u, v), 0, 0)
 
 
 cdef inline bint holds_sensor(Circle c) noexcept nogil:
@@ -60,7 +64,7 @@ cdef inline Circle first_guess(
     const float* x, const float* y, int count, float* spare
 ) noexcept nogil:
     """Of 24 circles through evenly spaced triples, return the one that most points lie near."""
-    cdef Circle best = Circle(0, 0, 0), circle
+    cdef Circle best = Circle(0, 0, 0, 0, 0), circle
     cdef float least = 1e30, cost, cap
     cdef int trial, first, gap, i
     residuals(x, y, count, best, spare)
@@ -78,45 +82,75 @@ cdef inline Circle first_guess(
     return best
 
 
-cdef inline Circle refined(
-    const float* x, const float* y, int count, Circle c, float cutoff
+cdef inline void linearize(
+    const float* x, const float* y, int count, Circle c, float* rows
 ) noexcept nogil:
-    """Take one Gauss-Newton step on the distances to the circle, with Tukey's weights."""
-    cdef float n = 0, su = 0, sv = 0, se = 0, uu = 0, uv = 0, vv = 0, ue = 0, ve = 0
-    cdef float u, v, e, distance, weight, dx, dy
+    """Fill six rows: each point's distance from `c`, and its slope in each of the five fields."""
+    cdef float distance, u, v
     cdef int i
     for i in range(count):
         u, v = x[i] - c.x, y[i] - c.y
         distance = sqrtf(u * u + v * v) + <float>1e-12
-        u, v, e = u / distance, v / distance, distance - c.radius
-        weight = max(<float>1 - e * e / (cutoff * cutoff), <float>0)
-        weight *= weight
-        n += weight
-        su += weight * u
-        sv += weight * v
-        se += weight * e
-        uu += weight * u * u
-        uv += weight * u * v
-        vv += weight * v * v
-        ue += weight * u * e
-        ve += weight * v * e
-    uu, uv, vv = uu - su * su / n, uv - su * sv / n, vv - sv * sv / n
-    ue, ve = ue - su * se / n, ve - sv * se / n
-    dx = (vv * ue - uv * ve) / (uu * vv - uv * uv)
-    dy = (uu * ve - uv * ue) / (uu * vv - uv * uv)
-    return Circle(c.x + dx, c.y + dy, c.radius + (se - su * dx - sv * dy) / n)
+        rows[i], rows[count + i] = distance, u / distance
+        rows[2 * count + i] = v / distance
+    for i in range(count):
+        u, v = rows[count + i], rows[2 * count + i]
+        rows[3 * count + i], rows[4 * count + i] = 1, u * u - v * v
+        rows[5 * count + i] = (u + u) * v
+    for i in range(count):
+        rows[i] -= c.radius + c.a * rows[4 * count + i] + c.b * rows[5 * count + i]
+
+
+cdef inline float dot(const float* a, const float* b, int count) noexcept nogil:
+    cdef float total = 0
+    cdef int i
+    for i in range(count):
+        total += a[i] * b[i]
+    return total
+
+
+cdef inline Circle stepped(
+    Circle c, int fields, float* rows, int count, float cutoff
+) noexcept nogil:
+    """Take one Gauss-Newton step in the first `fields` of `c`, with Tukey's weights."""
+    cdef double[5][5] normal
+    cdef double[5] step = [0, 0, 0, 0, 0]
+    cdef float* weighted = rows + 6 * count
+    cdef float weight, scale = <float>1 / cutoff
+    cdef int stride = 5, one = 1, info, i, j, k
+    for j in range(fields):
+        for i in range(count):
+            weight = max(<float>1 - rows[i] * scale * rows[i] * scale, <float>0)
+            weighted[i] = weight * weight * rows[(j + 1) * count + i]
+        step[j] = dot(weighted, rows, count)
+        for k in range(j + 1):
+            normal[j][k] = dot(weighted, rows + (k + 1) * count, count)
+        normal[j][j] += 1e-4 * count
+    dposv('U', &fields, &one, &normal[0][0], &stride, step, &stride, &info)
+    return Circle(c.x + step[0], c.y + step[1], c.radius + step[2], c.a + step[3], c.b + step[4])
 
 
 cdef simd_void fit(
-    const float* x, const float* y, int count, float* spare, Circle* circle, float* spread
+    const float* x, const float* y, int count, float* rows, Circle* best, float* spread
 ) noexcept nogil:
-    circle[0] = first_guess(x, y, count, spare)
-    for _ in range(5):
-        residuals(x, y, count, circle[0], spare)
-        spread[0] = trimmed_mean(spare, count) / TRIMMED_MEAN
-        circle[0] = refined(
-            x, y, count, circle[0], <float>4.7 * spread[0] + <float>1e-3 * circle.radius
-        )
+    """Fit a circle and an oval. A robust circle would cling to one side of a flattened pipe, so
+    the oval's center and mean radius stand in where the oval fits clearly better."""
+    cdef Circle circle = first_guess(x, y, count, rows), oval
+    cdef float oval_spread = 0, least = <float>1e-3 * circle.radius
+    for _ in range(4):
+        linearize(x, y, count, circle, rows)
+        spread[0] = trimmed_mean(rows, count) / TRIMMED_MEAN
+        circle = stepped(circle, 3, rows, count, TUKEY * spread[0] + least)
+    linearize(x, y, count, circle, rows)
+    oval = stepped(circle, 5, rows, count, circle.radius)
+    for _ in range(3):
+        linearize(x, y, count, oval, rows)
+        oval_spread = trimmed_mean(rows, count) / TRIMMED_MEAN
+        oval = stepped(oval, 5, rows, count, TUKEY * oval_spread + least)
+    if oval_spread < 0.8 * spread[0]:
+        best[0], spread[0] = oval, oval_spread
+    else:
+        best[0] = Circle(circle.x, circle.y, circle.radius, oval.a, oval.b)
 
 
 cdef inline float bearing(float x, float y) noexcept nogil:
@@ -180,9 +214,9 @@ def cut(
     const unsigned char[::1] blind,
     float[:, ::1] beams,
 ):
-    """Fill `beams`, and zero the missing `ranges`. Return x, y, radius, spread and noise.
+    """Fill `beams`, and zero the missing `ranges`. Return x, y, radius, oval, spread, noise.
 
-    The radius is NaN when no circle around the sensor fits.
+    They are NaN when no circle around the sensor fits.
     """
     cdef int count = ranges.shape[0], used = 0, last = -1, i
     cdef float* residual = &beams[<int>RESIDUAL, 0]
@@ -191,7 +225,7 @@ def cut(
     cdef float* y = &beams[<int>Y, 0]
     cdef float* spare = &beams[<int>SPARE, 0]
     cdef float spread = 0, noise = 0
-    cdef Circle circle = Circle(0, 0, 0)
+    cdef Circle circle = Circle(0, 0, 0, 0, 0)
     with nogil:
         for i in range(count):
             if not (range_min <= ranges[i] < range_max and ranges[i] > 0):
@@ -202,7 +236,7 @@ def cut(
         if used >= FEWEST_RETURNS:
             fit(x, y, used, spare, &circle, &spread)
     if not (circle.radius > 0 and holds_sensor(circle)):
-        return NAN, NAN, NAN, NAN, NAN
+        return NAN, NAN, NAN, NAN, NAN, NAN
     with nogil:
         place(&ranges[0], &rays[0, 0], &rays[1, 0], count, circle,
               residual, &beams[<int>BEARING, 0], spare)
@@ -224,4 +258,4 @@ def cut(
                 sight[i] = WALL
             else:
                 sight[i] = NEAR if ranges[i] < NEAR_SHARE * spare[i] else INWARD
-    return circle.x, circle.y, circle.radius, spread, noise
+    return circle.x, circle.y, circle.radius, hypot(circle.a, circle.b), spread, noise

@@ -34,7 +34,7 @@ class Profile:
     features: Floats
     significance: float  # Above 1, the wall departs beyond the noise.
     severity: float  # Above 1, it departs beyond the tolerance too.
-    radius: float
+    radius: float  # Of a sound wall, the median of the recent run.
     sound_radius: float
     ovality: float  # This and `lost` are shares of 1.
     lost: float
@@ -89,8 +89,7 @@ class _Run:
             return None
         wall = _profile.Wall()
         _measure(wall, clear, hidden, clear.noise, view)
-        roughness = min(0.8 * clear.spread, wall.misfit)
-        is_round = roughness < max(1.3 * clear.noise, 0.02 * clear.radius)
+        is_round = clear.spread < max(1.7 * clear.noise, 0.025 * clear.radius)
         centered = abs(clear.center) < 0.9 * clear.radius
         return cls(clear, blind) if is_round and centered and wall.coverage > 0.4 else None
 
@@ -110,12 +109,11 @@ class _Run:
         features = _measure(wall, section, self.hidden(view), noise, view)
 
         sound = view.nominal_radius or self._radius.median
-        shift = self._center.displacement(section.center)
+        least = _least_deviation(section)
+        shift = self._center.displacement(section.center, advance, wall.severity < 1, least)
         growth = section.radius - sound
         wall.compare(growth, self._radius.deviation, abs(shift), self._center.deviation, features)
-        least = _least_deviation(section)
         self._radius.update(section.radius, advance, wall.severity < 1, least)
-        self._center.update(section.center, advance, wall.severity < 1, least)
 
         radii = np.empty(SECTORS, np.float32)
         lost = wall.draw(shift.real, shift.imag, sound, top % math.tau, view.sense, radii)
@@ -127,9 +125,9 @@ class _Run:
             features,
             wall.significance,
             wall.severity,
-            section.radius,
+            section.radius if wall.severity > 1 else self._radius.median,
             sound,
-            wall.ovality,
+            section.oval / section.radius,
             lost,
             noise,
             radii,

@@ -7,6 +7,7 @@ from collections import deque
 _STEP = 0.02  # Meters between the radii that are kept.
 _KEPT = 101
 _LONGEST_JOINT = 0.5  # Meters, after which the new center is the pipe's.
+_LONGEST_STEP = 0.3  # Meters between scans, over which sway can look like a joint.
 _JUMP = 5.0  # Deviations.
 
 
@@ -58,28 +59,34 @@ class RecentCenter:
     def __init__(self, center: complex, deviation: float) -> None:
         self._axis = self._last = center
         self._jitter = _Jitter(10 * deviation)
+        self._steps: deque[complex] = deque(maxlen=15)
+        self._round_scans = 0  # In a row. A wall that is not round has no sure center.
         self._jump = 0.0  # The size of the present displacement when it began.
-        self._held = 0.0  # Meters since the axis was last seen.
+        self._held = 0.0  # Meters since then.
 
     @property
     def deviation(self) -> float:
         return self._jitter.deviation
 
-    def displacement(self, center: complex) -> complex:
-        """Return how far a joint has displaced `center`, or 0."""
-        shift, limit = center - self._axis, _JUMP * self.deviation
-        if self._jump and abs(shift) < max(self._jump / 2, 0.8 * limit):
-            self._jump = 0.0
-        elif not self._jump and abs(shift) > limit and abs(center - self._last) > 0.7 * limit:
-            self._jump = abs(shift)
+    def displacement(
+        self, center: complex, advance: float, is_round: bool, least: float
+    ) -> complex:
+        """Take in a scan's center, and return how far a joint has displaced it, or 0."""
+        shift, step, limit = center - self._axis, center - self._last, _JUMP * self.deviation
+        self._round_scans = self._round_scans + 1 if is_round and advance < _LONGEST_STEP else 0
+        if self._jump:
+            self._held += advance
+            if self._held > _LONGEST_JOINT or abs(shift) < max(self._jump / 2, 0.6 * limit):
+                self._jump, self._axis = 0.0, center
+        elif abs(shift) > limit and self._round_scans > 3 and not self._goes_back(shift):
+            self._jump, self._held = abs(shift), 0.0
+        else:
+            self._axis += (0.7 if abs(shift) < 0.7 * limit else 1) * shift
+        self._jitter.update(abs(step) / math.sqrt(2), least)
+        self._last = center
+        self._steps.append(step)
         return shift if self._jump else 0j
 
-    def update(self, center: complex, advance: float, sound: bool, least: float) -> None:
-        self._jitter.update(abs(center - self._last) / math.sqrt(2), least)
-        self._last = center
-        if self._held > _LONGEST_JOINT or (sound and self._held and not self._jump):
-            self._axis, self._jump, self._held = center, 0.0, 0.0
-        elif sound and not self._jump:
-            self._axis += 0.7 * (center - self._axis)
-        else:
-            self._held += advance
+    def _goes_back(self, shift: complex) -> bool:
+        """Tell whether `shift` undoes a recent step, as at the end of a joint too small to see."""
+        return any(abs(step + shift) < 0.6 * abs(shift) for step in self._steps)

@@ -43,20 +43,21 @@ class Fan:
 class Section:
     fan: Fan
     ranges: Array  # 0 where there was no return.
-    center: complex
-    radius: float
-    spread: float  # Of the returns about the circle.
-    noise: float  # From the differences between neighboring beams.
     residuals: Array  # Outward from the circle; NaN where there was no return.
     bearings: Array  # About the circle's center, in sectors.
     sights: Array  # For each sector: WALL, MISSING, INWARD or NEAR.
+    center: complex
+    radius: float
+    oval: float  # How much the longest radius of the best oval exceeds its mean.
+    spread: float  # Of the returns about the circle or the oval.
+    noise: float  # From the differences between neighboring beams.
 
 
 def cut(scan: Scan, blind: Mask) -> Section | None:
     """Fit a circle to the returns outside the `blind` sectors; None if none holds the sensor."""
     ranges, fan = _checked(scan)
     beams = np.empty((_ROWS, len(ranges)), np.float32)
-    x, y, radius, spread, noise = _section.cut(
+    x, y, radius, *sizes = _section.cut(
         ranges, *_limits(scan), fan.rays, fan.sectors, blind.view(np.uint8), beams
     )
     if math.isnan(radius):
@@ -64,7 +65,7 @@ def cut(scan: Scan, blind: Mask) -> Section | None:
         return None
     sights = beams[_SIGHT][fan.nearest]
     return Section(
-        fan, ranges, complex(x, y), radius, spread, noise, beams[_RESIDUAL], beams[_BEARING], sights
+        fan, ranges, beams[_RESIDUAL], beams[_BEARING], sights, complex(x, y), radius, *sizes
     )
 
 

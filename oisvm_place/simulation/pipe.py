@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
@@ -17,6 +18,7 @@ from oisvm_place.features.scan import Scan
 from oisvm_place.pipes.results import HEALTHY
 from oisvm_place.recordings.items import Pose, Sweep
 from oisvm_place.recordings.labels import intervals_of
+from oisvm_place.recordings.writer import BagWriter
 
 SCAN_RATE = 10.0
 SPEED = 0.2
@@ -188,13 +190,12 @@ class Drive:
         return measured.round(3).astype(np.float32)
 
 
-def write_drive(path: str | Path, seed: int = 0, **drive: float) -> None:
+def write_drive(path: str | Path, seed: int = 0, **drive: Any) -> None:
     """Write a `Drive` as a ROS 2 bag with scans, odometry, an IMU and labels."""
-    from oisvm_place.recordings.writer import BagWriter
-
     labeled = []
     with BagWriter(path) as bag:
-        for sweep in Drive(seed, **drive).sweeps():  # type: ignore[arg-type]
+        for sweep in Drive(seed, **drive).sweeps():
+            assert sweep.pose is not None and sweep.roll is not None
             bag.odometry(sweep.stamp, sweep.pose)
             bag.imu(sweep.stamp, sweep.roll)
             bag.scan(sweep.stamp, sweep.scan)

@@ -1,0 +1,93 @@
+"""Scores an inspector on simulated drives, where each defect's place and size are known."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from oisvm_place.pipes.inspector import PipeInspector
+from oisvm_place.pipes.results import HEALTHY, Finding
+from oisvm_place.simulation.pipe import Defect, Drive
+
+COUNTED = 3.0  # Times the noise. Smaller departures are only reported.
+SIZES = (0.0, 1.0, 2.0, COUNTED, 5.0, np.inf)
+_SLACK = 0.05  # Meters by which a finding may miss its defect.
+
+
+@dataclass
+class Trial:
+    """Sizes are in deviations of the noise: a scan's where it cuts, a defect's at its deepest."""
+
+    scans: list[tuple[float, str, str]] = field(default_factory=list)  # Size, truth, answer.
+    defects: list[tuple[float, Defect, list[Finding]]] = field(default_factory=list)
+    diameter_errors: list[float] = field(default_factory=list)  # Relative, of each healthy scan.
+    false_findings: int = 0
+    meters: float = 0.0
+
+    def defect_accuracy(self, edges: bool = False) -> float:
+        """Over the healthy scans and the counted ones; with `edges`, over all scans."""
+        return _mean(
+            (truth == HEALTHY) == (answer == HEALTHY)
+            for size, truth, answer in self.scans
+            if edges or truth == HEALTHY or size >= COUNTED
+        )
+
+    def found_once(self, least: float = COUNTED) -> float:
+        return _mean(len(found) == 1 for size, _, found in self.defects if size >= least)
+
+    def found(self, least: float, below: float = np.inf) -> float:
+        return _mean(bool(found) for size, _, found in self.defects if least <= size < below)
+
+    def named_rightly(self) -> float:
+        return _mean(
+            [finding.label for finding in found] == [defect.label]
+            for size, defect, found in self.defects
+            if size >= COUNTED
+        )
+
+    def by_size(self) -> dict[tuple[float, float], tuple[float, float]]:
+        """Return, for each range of sizes, the share of scans flagged and of defects found."""
+        flagged = defaultdict(list)
+        for size, truth, answer in self.scans:
+            if truth != HEALTHY:
+                flagged[max(low for low in SIZES if low <= size)].append(answer != HEALTHY)
+        return {
+            (low, high): (_mean(flagged[low]), self.found(low, high))
+            for low, high in pairwise(SIZES)
+        }
+
+
+def papers_split(seed: int, **pipe: float) -> tuple[list[Drive], list[Drive]]:
+    """Return the paper's 11,785 scans as ten drives: three to teach and seven to test."""
+    drives = [Drive(10 * seed + n, 1178 + n % 2, **pipe) for n in range(10)]  # type: ignore[arg-type]
+    return drives[:3], drives[3:]
+
+
+def run_trial(inspector: PipeInspector, drives: Iterable[Drive]) -> Trial:
+    trial = Trial()
+    for drive in drives:
+        inspector.restart()
+        for sweep, (defect, depth) in zip(drive.sweeps(), drive.truth()):
+            state = inspector.observe(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
+            trial.scans.append((depth / drive.noise, str(sweep.label), state.label))
+            if defect is None:
+                trial.diameter_errors.append(abs(state.diameter / drive.diameter - 1))
+        inspector.finish()
+        findings, defects = inspector.findings, drive.defects()
+        for defect in defects:
+            found = [finding for finding in findings if _meets(finding, defect)]
+            trial.defects.append((defect.depth / drive.noise, defect, found))
+        trial.false_findings += sum(not any(_meets(f, d) for d in defects) for f in findings)
+        trial.meters += drive.stations()[-1]
+    return trial
+
+
+def _meets(finding: Finding, defect: Defect) -> bool:
+    return finding.start - _SLACK <= defect.end and defect.start <= finding.end + _SLACK
+
+
+def _mean(values: Iterable[bool]) -> float:
+    listed = list(values)
+    return sum(listed) / len(listed) if listed else np.nan

@@ -1,0 +1,52 @@
+"""Where on the wall a defect is, and how deep."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Floats
+from oisvm_place.features.profile import Profile
+from oisvm_place.features.section import SECTOR_ANGLES, SECTORS
+
+_EDGE = 0.35  # Of the peak: where a defect ends.
+_WINDOW = (np.arange(SECTORS) + np.arange(-2, 3)[:, None]) % SECTORS
+
+
+class Extent(NamedTuple):
+    clock: float  # Hours.
+    arc: float  # Degrees.
+    depth: float  # Meters inward; NaN for a hole with no return.
+
+
+def extent_of(profile: Profile) -> Extent:
+    inward = profile.sound_radius - profile.wall
+    smooth = _smoothed(inward)
+    if profile.void and np.abs(smooth).max() < 3 * profile.noise:
+        return Extent(_hours(profile.void[0]), math.degrees(profile.void[1]), math.nan)
+    # An oval or a step goes out as far as it goes in, and what goes in is what obstructs.
+    sign = -1 if -smooth.min() > 1.5 * smooth.max() else 1
+    peak = int((sign * smooth).argmax())
+    if (sign * smooth > _EDGE * sign * smooth[peak]).sum() > 0.85 * np.count_nonzero(smooth):
+        return Extent(_hours(SECTOR_ANGLES[peak]), 360.0, float(np.nanmedian(inward)))
+    # The circle gives way to a shallow defect: its center moves by twice what its radius loses.
+    yielded = 2 * (profile.sound_radius - profile.radius)
+    inward = sign * (inward + yielded * np.cos(SECTOR_ANGLES - SECTOR_ANGLES[peak]))
+    smooth = _smoothed(inward)
+    around = np.roll(smooth > _EDGE * smooth[peak], -peak)
+    sectors = (peak + np.arange(-around[::-1].argmin(), max(around.argmin(), 1))) % SECTORS
+    middle = np.angle(smooth[sectors] @ np.exp(1j * SECTOR_ANGLES[sectors]))
+    # Smoothing flattens a narrow defect, and noise heightens a wide one.
+    depths = np.sort((np.nan_to_num(inward) if len(sectors) < 15 else smooth)[sectors])
+    depth = sign * float(depths[int(0.75 * len(depths))])
+    return Extent(_hours(middle), len(sectors) * 360 / SECTORS, depth)
+
+
+def _smoothed(values: Array) -> Floats:
+    """Return the mean of what was seen over 10°, or 0."""
+    seen = np.isfinite(values)
+    return np.where(seen, values, 0)[_WINDOW].sum(0) / np.maximum(seen[_WINDOW].sum(0), 1)
+
+
+def _hours(angle: float) -> float:
+    return 12 - float(-angle * 12 / math.tau % 12)

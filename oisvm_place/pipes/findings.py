@@ -1,0 +1,138 @@
+"""Joins consecutive defect scans into findings, and keeps those in step with the lessons."""
+
+import math
+from concurrent.futures import Future
+
+from oisvm_place.errors import InputError
+from oisvm_place.pipes.gauge import Reading
+from oisvm_place.pipes.judge import Evidence, Judge
+from oisvm_place.pipes.learning import lesson_label
+from oisvm_place.pipes.odometer import ASSUMED_SPEED
+from oisvm_place.pipes.results import HEALTHY, Finding
+from oisvm_place.pipes.track import Track
+from oisvm_place.teaching.lesson import Lesson
+
+# Defect scans that are nearer to each other than this are of one defect.
+_REACH = {'m': 0.15, 's': 0.15 / ASSUMED_SPEED}
+_STANDING_SCANS = 30  # Clean scans that end a finding though the robot has hardly moved.
+
+
+class Findings:
+    """The latest `most` findings of one drive."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._tracks: dict[int, Track] = {}  # The one passed last is last.
+        self._open: Track | None = None
+        self._clean_scans = 0
+        self._last_defect = 0.0
+        self._last_id = 0
+        self._since_jump: set[int] = set()
+        self._reported: dict[int, Finding] = {}
+        self._stale: dict[int, None] = {}  # An ordered set: the most urgent is last.
+        self._changed: dict[int, Finding] = {}
+
+    def add(self, reading: Reading, evidence: Evidence | None) -> None:
+        """Take in a scan, with its `evidence` if it is of a defect."""
+        track, profile = self._open, reading.profile
+        if track and profile and profile.went_blind and 2 * track.voids > track.scans:
+            track = self._open = None
+        if track and self._has_left(track, reading):
+            self.finish()
+        if evidence and profile:
+            self._open = self._open or Track(reading, profile)
+            self._open.add(reading, profile, evidence)
+            self._clean_scans, self._last_defect = 0, reading.distance
+        else:
+            self._clean_scans += 1
+
+    def finish(self) -> None:
+        """End the finding under the sensor."""
+        track, self._open = self._open, None
+        if not track or not (track.confirmed or track.corrections):
+            return
+        if earlier := self._same_place(track):
+            earlier.absorb(track)
+            track = self._tracks.pop(earlier.id)
+        else:
+            track.id = self._last_id = self._last_id + 1
+        self._tracks[track.id] = track
+        self._since_jump.add(track.id)
+        self._stale.pop(track.id, None)
+        self._stale[track.id] = None
+        if len(self._tracks) > self._most:
+            self._drop(next(iter(self._tracks)))
+
+    def jump(self) -> None:
+        """Note that the stamps have jumped, so that earlier ones say nothing any more."""
+        self.finish()
+        self._since_jump.clear()
+
+    def track(self, number: int | None) -> Track:
+        """Return a finding's track, by default the latest, which may be under the sensor."""
+        if number is None and self._open and self._open.confirmed:
+            return self._open
+        if not self._tracks:
+            raise InputError('There is no finding yet to label. Give the start and end instead.')
+        if number is None:
+            return next(reversed(self._tracks.values()))
+        if number not in self._tracks:
+            ids = f'{min(self._tracks)} to {max(self._tracks)}'
+            raise InputError(f'There is no finding {number}. The ids run from {ids}.')
+        return self._tracks[number]
+
+    def note_correction(self, future: Future[Lesson], start: float, end: float) -> None:
+        """Hand a lesson to the findings whose latest pass it mostly covers."""
+        tracks = [self._tracks[number] for number in self._since_jump]
+        for track in tracks + ([self._open] if self._open else []):
+            covered = min(end, track.end_stamp) - max(start, track.start_stamp)
+            if 2 * covered >= track.end_stamp - track.start_stamp:
+                track.corrections.append(future)
+
+    def doubt_all(self) -> None:
+        self._stale = dict.fromkeys(self._tracks)
+
+    @property
+    def stale(self) -> bool:
+        return bool(self._stale)
+
+    def revise(self, judge: Judge, lessons: list[Lesson], most: float = math.inf) -> None:
+        """Bring up to `most` findings up to date, the latest first."""
+        names = {lesson.label for lesson in lessons}
+        taught = {name: lesson_label(name) or name for name in names}
+        labels = {lesson.id: taught[lesson.label] for lesson in lessons}
+        for _ in range(int(min(most, len(self._stale)))):
+            number, _ = self._stale.popitem()
+            old, new = self._reported.get(number), self._tracks[number].finding(judge, labels)
+            self._reported[number] = new
+            if not old or (old.label, old.passes) != (new.label, new.passes):
+                self._changed[number] = new
+
+    def present(self) -> list[Finding]:
+        return [
+            finding for _, finding in sorted(self._reported.items()) if finding.label != HEALTHY
+        ]
+
+    def take_changed(self) -> list[Finding]:
+        changed, self._changed = self._changed, {}
+        return [changed[number] for number in sorted(changed)]
+
+    def _has_left(self, track: Track, reading: Reading) -> bool:
+        beyond = abs(reading.distance - self._last_defect) > _REACH[track.unit]
+        clean = self._clean_scans
+        return reading.unit != track.unit or (beyond and clean >= 2) or clean >= _STANDING_SCANS
+
+    def _same_place(self, track: Track) -> Track | None:
+        if track.unit != 'm':
+            return None
+        nearest, least = None, _REACH['m']
+        for other in self._tracks.values():
+            gap = max(other.start - track.end, track.start - other.end)
+            if gap <= least and other.unit == 'm':
+                nearest, least = other, gap
+        return nearest
+
+    def _drop(self, number: int) -> None:
+        self._since_jump.discard(number)
+        for held in (self._tracks, self._reported, self._stale, self._changed):
+            held.pop(number, None)

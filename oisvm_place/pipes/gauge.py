@@ -1,0 +1,75 @@
+"""All that can be said of a scan without any lesson."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from oisvm_place.arrays import Floats
+from oisvm_place.errors import InputError
+from oisvm_place.features.blind import sectors_between
+from oisvm_place.features.profile import Profile, Profiler, View, raw_ranges
+from oisvm_place.features.scan import Scan
+from oisvm_place.pipes.odometer import Odometer
+from oisvm_place.pipes.settings import PipeSettings
+from oisvm_place.recordings.items import Pose, Sweep
+
+
+@dataclass(slots=True)
+class Reading:
+    """Outside a pipe, the profile and the sample are None."""
+
+    stamp: float
+    distance: float
+    unit: str
+    clock_reference: str
+    profile: Profile | None
+    sample: Floats | None  # What the learner sees.
+
+
+class Gauge:
+    """Reads the scans of one drive, in their order."""
+
+    def __init__(self, settings: PipeSettings) -> None:
+        self._odometer, self._profiler = Odometer(), Profiler()
+        self.configure(settings)
+
+    def configure(self, settings: PipeSettings) -> None:
+        self._settings = settings
+        self._view = View(
+            sectors_between(settings.blind_sectors),
+            settings.nominal_diameter / 2,
+            settings.tolerance / 100,
+            1 if settings.sensor_faces == 'forward' else -1,
+        )
+
+    def read(self, scan: Scan, stamp: float, pose: Pose | None, roll: float | None) -> Reading:
+        if not math.isfinite(stamp):
+            raise InputError(f'The stamp must be seconds, not {stamp}.')
+        odometer = self._odometer
+        odometer.update(stamp, pose)
+        if odometer.rewound:
+            self._profiler = Profiler()
+        top, reference = self._top(roll)
+        profile = self._profiler(scan, self._view, odometer.advance, top)
+        sample = None
+        if profile:
+            sample = raw_ranges(scan) if self._settings.features == 'raw' else profile.features
+        return Reading(stamp, odometer.distance, odometer.unit, reference, profile, sample)
+
+    def _top(self, roll: float | None) -> tuple[float, str]:
+        """Return the scan angle of twelve o'clock, and where that knowledge comes from."""
+        mounted = math.radians(self._settings.up_angle)
+        if roll is not None and math.isfinite(roll):
+            return mounted - self._view.sense * roll, 'imu'
+        return mounted, 'mounting' if mounted else 'sensor'
+
+
+def readings(sweeps: Iterable[Sweep], settings: PipeSettings) -> Iterator[tuple[Sweep, Reading]]:
+    """Yield each sweep of one drive with its reading, leaving out the scans that are unusable."""
+    gauge = Gauge(settings)
+    for sweep in sweeps:
+        try:
+            reading = gauge.read(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
+        except InputError:
+            continue
+        yield sweep, reading

@@ -1,0 +1,161 @@
+"""Scans in, defects out."""
+
+import math
+from collections.abc import Iterable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oisvm_place.errors import InputError
+from oisvm_place.features.scan import Scan
+from oisvm_place.features.section import SECTORS
+from oisvm_place.pipes.findings import Findings
+from oisvm_place.pipes.gauge import Gauge, Reading, readings
+from oisvm_place.pipes.judge import Evidence, Judge, Verdict
+from oisvm_place.pipes.learning import lesson_label, pipe_subject
+from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, Finding, PipeState
+from oisvm_place.pipes.settings import PipeSettings
+from oisvm_place.recordings.items import Pose, Sweep
+from oisvm_place.teaching.lesson import Lesson, Sighting
+from oisvm_place.teaching.teachable import Teachable, with_stored
+from oisvm_place.teaching.teacher import Teacher
+
+_REVISED_AT_ONCE = 20  # So that a lesson never holds up a scan for long.
+
+
+class PipeInspector(Teachable[PipeSettings]):
+    """Labels and measures the scans of a drive, and joins its defects into findings.
+
+    It needs no lesson to find a defect, only to name it. `settings` are those of `PipeSettings`.
+    A `live` inspector does not wait for training at its start, and a `copy` never writes its file.
+    """
+
+    def __init__(
+        self,
+        model_file: str | Path | None = None,
+        *,
+        live: bool = False,
+        copy: bool = False,
+        **settings: Any,
+    ) -> None:
+        chosen = with_stored(PipeSettings, model_file, settings)
+        teacher = Teacher(pipe_subject(chosen), chosen, model_file, live=live, copy=copy)
+        super().__init__(chosen, teacher)
+        self._judge = Judge(teacher.model, chosen.features == 'raw')
+        self._awaited: list[Future[Lesson]] = []
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin another drive: distances and findings start afresh, and the lessons stay."""
+        self._gauge = Gauge(self.settings)
+        self._findings = Findings(self.settings.max_findings)
+        self._stamp = math.nan
+
+    def observe(
+        self, scan: Scan, stamp: float, pose: Pose | None = None, roll: float | None = None
+    ) -> PipeState:
+        """Answer the next scan, given the odometry and the robot's roll if they are known."""
+        reading = self._gauge.read(scan, stamp, pose, roll)
+        self._stamp = stamp
+        if self.teacher.remember(reading.sample, stamp):
+            self._findings.jump()
+        profile = reading.profile
+        if profile is None or reading.sample is None:
+            self._findings.add(reading, None)
+            return _state(reading, Verdict(NOT_IN_A_PIPE, 1.0))
+        evidence = Evidence(stamp, reading.sample, profile.significance, profile.severity)
+        verdict = self._present_judge()(evidence)
+        self._findings.add(reading, None if verdict.label == HEALTHY else evidence)
+        return _state(reading, verdict)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The defects that have been passed, by id, as the lessons now name them."""
+        self._revise(math.inf)
+        return self._findings.present()
+
+    def updates(self) -> list[Finding]:
+        """Return the findings that were passed or renamed since the last call."""
+        self._revise(_REVISED_AT_ONCE)
+        return self._findings.take_changed()
+
+    def finish(self) -> None:
+        """End the finding under the sensor, as when the drive is over."""
+        self._findings.finish()
+
+    def teach(self, sweeps: Iterable[Sweep]) -> list[Lesson]:
+        """Learn the labeled scans of one drive, and return once they are learned."""
+        return self.teacher.teach_recording(
+            (lesson_label(sweep.label), Sighting(reading.sample, sweep.stamp))
+            for sweep, reading in readings(sweeps, self.settings)
+        )
+
+    def correct(
+        self,
+        label: str,
+        start: float | None = None,
+        end: float | None = None,
+        finding: int | None = None,
+    ) -> Future[Lesson]:
+        """Label an interval or a finding; the future holds an InputError if that is refused.
+
+        With neither, a defect's label means the latest finding, and `healthy` the last moments.
+        """
+        try:
+            future = self._correct(label, start, end, finding)
+        except InputError as error:
+            future = Future()
+            future.set_exception(error)
+        self._awaited.append(future)
+        return future
+
+    def configure(self, **values: Any) -> None:
+        super().configure(**values)
+        self._gauge.configure(self.settings)
+
+    def _correct(
+        self, text: str, start: float | None, end: float | None, finding: int | None
+    ) -> Future[Lesson]:
+        if not (label := lesson_label(text)):
+            raise InputError(f"{text!r} cannot be taught. Give {HEALTHY}, or the defect's name.")
+        timed = start is not None or end is not None
+        if timed and finding is not None:
+            raise InputError(f'Give either finding {finding} or an interval, not both.')
+        if timed or (label == HEALTHY and finding is None):
+            future = self.teacher.correct(label, start, end)
+            last = self._stamp if end is None else end
+            first = last - self.settings.correction_seconds if start is None else start
+            self._findings.note_correction(future, first, last)
+            return future
+        track = self._findings.track(finding)
+        stamps, samples, *_ = zip(*track.evidence)
+        track.corrections.append(self.teacher.teach(samples, label, stamps))
+        return track.corrections[-1]
+
+    def _present_judge(self) -> Judge:
+        if self._judge.model is not (model := self.teacher.model):
+            self._judge = Judge(model, self.settings.features == 'raw')
+            self._findings.doubt_all()
+        return self._judge
+
+    def _revise(self, most: float) -> None:
+        if self._awaited:
+            waiting = [future for future in self._awaited if not future.done()]
+            if len(waiting) < len(self._awaited):
+                self._findings.doubt_all()
+            self._awaited = waiting
+        judge = self._present_judge()
+        if self._findings.stale:
+            self._findings.revise(judge, self.lessons(), most)
+
+
+def _state(reading: Reading, verdict: Verdict) -> PipeState:
+    head = reading.stamp, *verdict, reading.distance, reading.unit
+    if not (profile := reading.profile):
+        nan, wall = math.nan, np.full(SECTORS, np.nan, np.float32)
+        return PipeState(*head, nan, nan, nan, nan, reading.clock_reference, (nan, nan), wall)
+    sizes = 2 * profile.radius, 100 * profile.ovality, 100 * profile.lost, profile.noise
+    sensor = -profile.sensor.imag, profile.sensor.real
+    return PipeState(*head, *sizes, reading.clock_reference, sensor, profile.wall)

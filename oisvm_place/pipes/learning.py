@@ -1,0 +1,59 @@
+"""What a learner is given: the kernel, the solver, and labeled samples."""
+
+from collections.abc import Iterable, Iterator
+
+from oisvm_place.arrays import Floats
+from oisvm_place.features.profile import FEATURES
+from oisvm_place.features.section import RAW_BEAMS
+from oisvm_place.kernels.base import Kernel
+from oisvm_place.kernels.dense import dense_kernel
+from oisvm_place.learners.isvm_machine import ISVMMachine
+from oisvm_place.learners.lasvm_machine import LASVMMachine
+from oisvm_place.learners.libsvm_machine import BatchMachine
+from oisvm_place.learners.machine import Machine
+from oisvm_place.pipes.gauge import readings
+from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, UNCLASSIFIED
+from oisvm_place.pipes.settings import PipeSettings
+from oisvm_place.recordings.items import Sweep
+from oisvm_place.recordings.labels import clean_label
+from oisvm_place.teaching.subject import Subject
+
+
+def pipe_kernel(settings: PipeSettings) -> Kernel:
+    features = RAW_BEAMS if settings.features == 'raw' else FEATURES
+    return dense_kernel(settings.kernel, settings.gamma or 1 / features)
+
+
+def new_machine(settings: PipeSettings, kernel: Kernel) -> Machine:
+    if settings.learner == 'lasvm':
+        return LASVMMachine(kernel, settings.C, settings.tau)
+    return (ISVMMachine if settings.learner == 'isvm' else BatchMachine)(kernel, settings.C)
+
+
+def pipe_subject(settings: PipeSettings) -> Subject:
+    kernel = pipe_kernel(settings)
+    return Subject(
+        kernel,
+        lambda: new_machine(settings, kernel),
+        signature=settings.as_text(['features']),
+        solver=settings.as_text(['learner', 'C', 'kernel', 'gamma', 'tau']),
+        with_samples=True,
+    )
+
+
+def lesson_label(text: str | None) -> str | None:
+    """Return a label as it is taught. The inspector's own two answers teach nothing."""
+    if text is None:
+        return None
+    label = clean_label(text)
+    own = {HEALTHY: HEALTHY, UNCLASSIFIED: None, NOT_IN_A_PIPE: None}
+    return own.get(label.casefold(), label)
+
+
+def labeled_samples(
+    sweeps: Iterable[Sweep], settings: PipeSettings
+) -> Iterator[tuple[float, Floats, str]]:
+    """Yield the stamp, the feature vector and the label of each labeled scan of one drive."""
+    for sweep, reading in readings(sweeps, settings):
+        if reading.sample is not None and (label := lesson_label(sweep.label)):
+            yield sweep.stamp, reading.sample, label

@@ -1,0 +1,120 @@
+"""The scans of one defect, and the finding that they add up to."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from concurrent.futures import Future
+from functools import cached_property
+
+from oisvm_place.features.profile import Profile
+from oisvm_place.pipes.extent import Extent, extent_of
+from oisvm_place.pipes.gauge import Reading
+from oisvm_place.pipes.judge import Evidence, Judge, Verdict
+from oisvm_place.pipes.results import Finding
+from oisvm_place.teaching.lesson import Lesson
+
+_MOST_EVIDENCE = 48
+_VOTERS = 9
+_NARROWEST_ALONE = 12.0  # Degrees. Anything narrower in a single scan may be stray returns.
+
+
+class Worst:
+    """The scan that departs the most."""
+
+    def __init__(self, reading: Reading, profile: Profile) -> None:
+        self.reading, self.profile = reading, profile
+
+    @cached_property
+    def extent(self) -> Extent:
+        return extent_of(self.profile)
+
+
+class Track:
+    def __init__(self, reading: Reading, profile: Profile) -> None:
+        self.id = 0  # Until it has been passed.
+        self.unit, self.start, self.end = reading.unit, reading.distance, reading.distance
+        self.start_stamp = self.end_stamp = reading.stamp
+        self.worst = Worst(reading, profile)
+        self.evidence: list[Evidence] = []
+        self.corrections: list[Future[Lesson]] = []
+        self.scans = self.voids = self._departures = 0
+        self.passes = 1
+        self._stride = 1
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether it is more than noise can do."""
+        if self._departures >= 2 or self.scans >= 4:
+            return True
+        return self.worst.profile.severity > 2 and self.worst.extent.arc >= _NARROWEST_ALONE
+
+    def add(self, reading: Reading, profile: Profile, evidence: Evidence) -> None:
+        self.start, self.end = min(self.start, reading.distance), max(self.end, reading.distance)
+        self.end_stamp = reading.stamp
+        if _size(profile) > _size(self.worst.profile):
+            self.worst = Worst(reading, profile)
+        if self.scans % self._stride == 0:
+            self._keep([evidence])
+        self.scans += 1
+        self._departures += profile.severity > 1
+        self.voids += profile.void is not None
+
+    def absorb(self, later: 'Track') -> None:
+        """Take in another pass over the same place."""
+        self.start, self.end = min(self.start, later.start), max(self.end, later.end)
+        self.start_stamp, self.end_stamp = later.start_stamp, later.end_stamp
+        self.worst = max(self.worst, later.worst, key=lambda worst: _size(worst.profile))
+        self._keep(later.evidence)
+        self.corrections += later.corrections
+        self.scans += later.scans
+        self.passes += later.passes
+
+    def finding(self, judge: Judge, lessons: Mapping[int, str]) -> Finding:
+        """Sum up, given the label of each surviving lesson."""
+        label, confidence, _ = self._corrected(lessons) or self._voted(judge)
+        profile, extent = self.worst.profile, self.worst.extent
+        return Finding(
+            self.id,
+            label,
+            confidence,
+            self.start,
+            self.end,
+            self.unit,
+            self.start_stamp,
+            self.end_stamp,
+            extent.clock,
+            extent.arc,
+            self.worst.reading.clock_reference,
+            extent.depth,
+            100 * profile.lost,
+            100 * profile.ovality,
+            2 * profile.sound_radius,
+            self.scans,
+            self.passes,
+            profile.wall,
+        )
+
+    def _keep(self, evidence: list[Evidence]) -> None:
+        self.evidence += evidence
+        if len(self.evidence) > _MOST_EVIDENCE:
+            self.evidence, self._stride = self.evidence[::2], 2 * self._stride
+
+    def _corrected(self, lessons: Mapping[int, str]) -> Verdict | None:
+        for future in reversed(self.corrections):
+            if future.done() and not future.exception() and future.result().id in lessons:
+                return Verdict(lessons[future.result().id], 1.0)
+        return None
+
+    def _voted(self, judge: Judge) -> Verdict:
+        voters = sorted(self.evidence, key=lambda evidence: -evidence.significance)[:_VOTERS]
+        votes: dict[str, float] = defaultdict(float)
+        support: dict[str, float] = defaultdict(float)
+        for voter in voters:
+            verdict = judge(voter)
+            votes[verdict.label] += voter.significance
+            support[verdict.label] += voter.significance * verdict.confidence
+        label = max(votes, key=votes.__getitem__)
+        return Verdict(label, support[label] / sum(votes.values()))
+
+
+def _size(profile: Profile) -> float:
+    return float(profile.features.sum())
