@@ -2,6 +2,7 @@
 """Gaussian blur and the search for corners, a row at a time so that the work stays in cache."""
 
 from libc.math cimport expf, fabsf, powf
+from libc.string cimport memchr
 
 import numpy as np
 
@@ -16,6 +17,9 @@ cdef enum:
     WIDTH = 2 * RADIUS + 1
 
 cdef float HARRIS_K = 0.04
+# How many steps from a layer's own scale the Laplacian may peak. A corner moves a little from one
+# layer to the next, so with no overlap (0.5) a peak between the two is often lost by both.
+cdef float REACH = 0.75
 
 
 cdef void gaussian_taps(float sigma, float* taps) noexcept nogil:
@@ -142,12 +146,23 @@ cdef simd_void mark_maxima(
 
 
 cdef inline float vertex(float before, float peak, float after) noexcept nogil:
-    """Where the parabola through three values peaks, from -0.5 to 0.5."""
-    return 0.5 * (after - before) / ((peak - before) + (peak - after))
+    """Where the parabola through values at -1, 0 and 1 peaks, kept between those ends."""
+    cdef float slope = after - before, bend = 2 * peak - before - after
+    return slope / max(2 * bend, fabsf(slope), <float>1e-30)
 
 
-cdef inline float laplacian(const float* at, Py_ssize_t width) noexcept nogil:
-    return fabsf((at - 1)[0] + at[1] + at[-width] + at[width] - 4 * at[0])
+cdef inline float laplacian(const float* level, Py_ssize_t width, float x, float y) noexcept nogil:
+    """The size of the Laplacian at (x, y), interpolated between four pixels."""
+    cdef Py_ssize_t left = <Py_ssize_t>x, top = <Py_ssize_t>y, i, j, at
+    cdef float total = 0
+    for j in range(top, top + 2):
+        for i in range(left, left + 2):
+            at = j * width + i
+            total += (1 - fabsf(x - i)) * (1 - fabsf(y - j)) * (
+                level[at - 1] + level[at + 1] + level[at - width] + level[at + width]
+                - 4 * level[at]
+            )
+    return fabsf(total)
 
 
 def peaks(
@@ -156,29 +171,53 @@ def peaks(
 ):
     """Return x, y, sigma and response of each maximum at which the Laplacian peaks over scale.
 
-    The three `levels` are blurred by sigma / step, sigma and sigma * step.
+    The three `levels` are blurred by sigma / step, sigma and sigma * step. They must be
+    at least 2 sigma + 4 pixels wide.
     """
     cdef Py_ssize_t height = response.shape[0], width = response.shape[1], x, y, count = 0
     cdef Py_ssize_t margin = <Py_ssize_t>sigma + 2
     found = np.empty(((height + 1) // 2 * ((width + 1) // 2), 4), np.float32)
     cdef float[:, ::1] points = found
     cdef unsigned char[::1] marks = np.zeros(width, np.uint8)
-    cdef const float* at
-    cdef float finer, own, coarser
+    cdef unsigned char* mark
+    cdef float peak, px, py, finer, own, coarser
     with nogil:
         for y in range(margin, height - margin):
             mark_maxima(&response[y, 0], width, threshold, &marks[0])
-            for x in range(margin, width - margin):
-                if not marks[x]:
-                    continue
-                finer = laplacian(&levels[0, y, x], width) / (step * step)
-                own = laplacian(&levels[1, y, x], width)
-                coarser = laplacian(&levels[2, y, x], width) * (step * step)
-                if own > finer and own > coarser:
-                    at = &response[y, x]
-                    points[count, 0] = x + vertex(response[y, x - 1], at[0], at[1])
-                    points[count, 1] = y + vertex(at[-width], at[0], at[width])
+            x = margin - 1
+            while True:
+                mark = <unsigned char*>memchr(&marks[x + 1], 1, width - margin - x - 1)
+                if not mark:
+                    break
+                x = mark - &marks[0]
+                peak = response[y, x]
+                px = x + vertex(response[y, x - 1], peak, response[y, x + 1])
+                py = y + vertex(response[y - 1, x], peak, response[y + 1, x])
+                finer = laplacian(&levels[0, 0, 0], width, px, py) / (step * step)
+                own = laplacian(&levels[1, 0, 0], width, px, py)
+                coarser = laplacian(&levels[2, 0, 0], width, px, py) * (step * step)
+                if fabsf(coarser - finer) < 2 * REACH * (2 * own - finer - coarser):
+                    points[count, 0] = px
+                    points[count, 1] = py
                     points[count, 2] = sigma * powf(step, vertex(finer, own, coarser))
-                    points[count, 3] = at[0]
+                    points[count, 3] = peak
                     count += 1
     return found[:count].copy()
+
+
+def distinct(const float[:, ::1] points, float step):
+    """Mark the `points`, sorted by y, with no stronger one within a sigma and a `step` of scale."""
+    kept = np.ones(points.shape[0], np.bool_)
+    cdef unsigned char[::1] keep = kept.view(np.uint8)
+    cdef Py_ssize_t i, j
+    cdef float small, large, dx, dy
+    with nogil:
+        for i in range(points.shape[0]):
+            for j in range(i + 1, points.shape[0]):
+                dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+                if dy > points[i, 2]:
+                    break
+                small, large = min(points[i, 2], points[j, 2]), max(points[i, 2], points[j, 2])
+                if dx * dx + dy * dy < small * small and large < step * small:
+                    keep[j if points[j, 3] <= points[i, 3] else i] = False
+    return kept

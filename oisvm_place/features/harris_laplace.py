@@ -1,6 +1,5 @@
 """Harris-Laplace interest points (Mikolajczyk and Schmid): corners, each with its own scale."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,35 +33,39 @@ class HarrisLaplace(Settings):
     max_points: int = setting(500, 'Most interest points in an image.', low=1)
 
     def __call__(self, image: Image) -> Array:
-        return strongest_points(list(pyramid(image)), self.max_points)[0]
+        return strongest_points(pyramid(image), self.max_points)[0]
 
 
-def pyramid(image: Image) -> Iterator[Layer]:
-    """Yield two layers for each octave, from the finest."""
-    image = checked_image(image)
+def pyramid(image: Image) -> list[Layer]:
+    """Return two layers for each octave, from the finest."""
+    image = checked_image(image, smallest=_SMALLEST_SIDE)
     gray = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
     sigmas = [_FIRST_SIGMA * _STEP**k for k in range(4)]
     octave = np.empty((4, *gray.shape), np.float32)
     octave[1] = gray
     _blur_further(octave[1], _CAMERA_SIGMA, octave[0], sigmas[0])
     _blur_further(octave[0], sigmas[0], octave[1], sigmas[1])
-    stride = 1
+    layers, stride = [], 1
     while min(octave.shape[1:]) >= _SMALLEST_SIDE:
         for k in (2, 3):
             _blur_further(octave[k - 1], sigmas[k - 1], octave[k], sigmas[k])
-            yield Layer(octave[k - 2 : k + 1], sigmas[k - 1], stride)
+            layers.append(Layer(octave[k - 2 : k + 1], sigmas[k - 1], stride))
         halved = octave[2:, ::2, ::2]
         octave = np.empty((4, *halved.shape[1:]), np.float32)
         octave[:2] = halved
         stride *= 2
+    return layers
 
 
 def strongest_points(layers: list[Layer], count: int) -> tuple[Array, Indices]:
     """Return at most `count` points in image pixels, and the number of each one's layer."""
     found = [_points_in(layer) for layer in layers]
-    points = np.concatenate([np.empty((0, 4), np.float32), *found])
+    points = np.concatenate(found)
     numbers = np.repeat(np.arange(len(found)), [len(some) for some in found])
-    strongest = np.argsort(-points[:, 3], kind='stable')[:count]
+    # Neighboring layers can find the same point.
+    downward = np.argsort(points[:, 1], kind='stable')
+    distinct = downward[_harris_laplace.distinct(points[downward], _STEP)]
+    strongest = distinct[np.argsort(-points[distinct, 3], kind='stable')[:count]]
     return points[strongest], numbers[strongest]
 
 

@@ -10,8 +10,9 @@ from oisvm_place.features.harris_laplace import pyramid, strongest_points
 from oisvm_place.kernels.matching import DESCRIPTOR_LENGTH
 from oisvm_place.settings import Settings, setting
 
-_CELL_SIGMAS = 3  # The width of each of a descriptor's 4 × 4 cells.
-_LEVEL = 0
+# The width of each of a descriptor's 4 × 4 cells. Lowe's 3 suits blobs; corners look alike up
+# close, and what tells them apart lies farther out.
+_CELL_SIGMAS = 4
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,13 @@ class HarrisLaplaceSift(Settings):
     root: bool = setting(True, 'Take square roots of the histogram (RootSIFT).')
 
     def __call__(self, image: Image) -> Array:
-        layers = list(pyramid(image))
+        layers = pyramid(image)
         points, numbers = strongest_points(layers, self.max_points)
         regions = points[:, :3] * np.array([1, 1, _CELL_SIGMAS], np.float32)
         descriptors = np.empty((len(points), DESCRIPTOR_LENGTH), np.uint8)
         for number, layer in enumerate(layers):
             own = numbers == number
             descriptors[own] = _sift.describe(
-                layer.levels[_LEVEL], regions[own] / layer.stride, self.upright, self.root
+                layer.levels[0], regions[own] / layer.stride, self.upright, self.root
             )
         return descriptors
