@@ -62,7 +62,9 @@ def jobs_of(args: argparse.Namespace) -> 'Jobs':
 def check_output(path: Path, option: str, suffixes: tuple[str, ...]) -> None:
     """Refuse now a file that could not be written after the work."""
     if path.suffix.lower() not in suffixes or path.is_dir():
-        raise InputError(f'{option} must name a {suffixes[0]} file, not {path}.')
+        raise InputError(
+            f'{option} must name a file that ends in {" or ".join(suffixes)}, not {path}.'
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise InputError(f'{path} cannot be written. Give another with {option}.')

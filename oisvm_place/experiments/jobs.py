@@ -57,16 +57,18 @@ class Jobs:
         units: Sequence[Any],
         description: str = '',
         shared: tuple[Any, ...] = (),
+        digests: Sequence[object] | None = None,
     ) -> list[T]:
         """Return `function(*shared, unit)` for each unit, keeping each result as it comes.
 
         `function` is at the top level of a module, and depends on its arguments alone. Large
         arrays belong in `shared`, which is read and sent once. They may arrive read-only.
+        `digests` stand for the content of units that would be slow to read again.
         """
         if not self._cache:
             return list(self.stream(function, units, description, len(units), shared))
         work = key_of(function.__module__, function.__qualname__, shared)
-        keys = [key_of(work, unit) for unit in units]
+        keys = [key_of(work, unit) for unit in digests or units]
         results = {}
         for key in keys:
             with suppress(KeyError):

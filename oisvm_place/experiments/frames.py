@@ -1,0 +1,64 @@
+"""The features of a recording's frames, extracted by the jobs."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from oisvm_place.arrays import Image
+from oisvm_place.errors import InputError
+from oisvm_place.experiments.jobs import Jobs
+from oisvm_place.features.frames import scaled_frame
+from oisvm_place.recordings.items import Frame
+
+_UNIT = 16  # Frames in one unit of work.
+_WAVE = 512  # Frames whose pixels are in memory at once.
+
+
+@dataclass
+class Described:
+    """A sample and a label for each usable frame, in time order, and why others were skipped."""
+
+    samples: list[Any] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    def warn(self) -> None:
+        if self.skipped:
+            report = f'Skipped {len(self.skipped)} frames. {self.skipped[0]}'
+            if not self.samples:
+                raise InputError(report)
+            logging.getLogger(__name__).warning(report)
+
+
+def describe(
+    frames: Iterable[Frame],
+    extract: Callable[[Any, list[Image]], list[Any]],
+    recipe: object,
+    jobs: Jobs,
+    reuse: bool = True,
+) -> Described:
+    """Call `extract(recipe, images)` on labeled `frames`. It gives None for a useless image.
+
+    Workers are sent pixels, not paths. With `reuse`, equal pixels are never described again.
+    """
+    described = Described()
+    pictures = _readable(frames, described.skipped)
+    while wave := list(islice(pictures, _WAVE)):
+        labels, images = zip(*wave)
+        units = [list(images[at : at + _UNIT]) for at in range(0, len(images), _UNIT)]
+        results = (jobs.map if reuse else jobs.stream)(extract, units, shared=(recipe,))
+        for label, sample in zip(labels, [sample for unit in results for sample in unit]):
+            if sample is not None:
+                described.samples.append(sample)
+                described.labels.append(label)
+    return described
+
+
+def _readable(frames: Iterable[Frame], skipped: list[str]) -> Iterator[tuple[str | None, Image]]:
+    for frame in frames:
+        try:
+            yield frame.label, scaled_frame(frame.image)
+        except InputError as error:
+            skipped.append(str(error))
