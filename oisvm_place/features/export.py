@@ -1,5 +1,6 @@
 """Turns DINOv2-small into one ONNX file, which runs with neither torch nor a network."""
 
+import functools
 import hashlib
 import io
 import warnings
@@ -54,6 +55,7 @@ def _traced(torch: Any, network: Any) -> bytes:
         def forward(self, image: Any) -> Any:
             return self.network(pixel_values=image).last_hidden_state
 
+    network.embeddings.interpolate_pos_encoding = functools.partial(_positions, torch, network)
     file = io.BytesIO()
     with warnings.catch_warnings(action='ignore'), torch.no_grad():  # Notes for model authors.
         torch.onnx.export(
@@ -67,6 +69,22 @@ def _traced(torch: Any, network: Any) -> bytes:
             dynamo=False,
         )
     return file.getvalue()
+
+
+def _positions(torch: Any, network: Any, _tokens: Any, height: Any, width: Any) -> Any:
+    """Resample the position embeddings as the model does, but by two matrix products.
+
+    ONNX Runtime's bicubic resize of all 384 channels would take a quarter of each frame's time.
+    """
+    learned, patch = network.embeddings.position_embeddings[0], network.config.patch_size
+    side, channels = network.config.image_size // patch, network.config.hidden_size
+    identity = torch.eye(side)[None, None]
+    down, across = (
+        torch.nn.functional.interpolate(identity, (pixels // patch, side), mode='bicubic')[0, 0]
+        for pixels in (height, width)
+    )
+    grid = across @ (down @ learned[1:].reshape(side, -1)).reshape(-1, side, channels)
+    return torch.cat([learned[:1], grid.reshape(-1, channels)])[None]
 
 
 def _weights_digest(network: Any) -> str:
