@@ -4,12 +4,14 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from oisvm_place._simd cimport simd_void
+from oisvm_place.kernels._histogram cimport Counter
+
+import numpy as np
 
 cdef enum:
     STRIP = 32  # Pixels whose sums stay in registers while the taps go by.
     SPAN = 512  # Pixels whose bins are built together.
-
-STRIP_WIDTH = STRIP
+    BAND = 32  # Rows that go through all the steps together, while they are in the cache.
 
 
 def gray(const uint8_t[:, :, ::1] image, float[:, :] out):
@@ -69,31 +71,79 @@ cdef simd_void apply_row(
         row[x] = row[x] * value if multiply else row[x] - value
 
 
-def blur(
+def aligned_zeros(Py_ssize_t rows, Py_ssize_t least_columns):
+    """Return a float32 matrix whose rows are whole strips, each at the start of a cache line."""
+    cdef Py_ssize_t columns = (least_columns + STRIP - 1) & -STRIP
+    memory = np.zeros(rows * columns + 16, np.float32)
+    cdef float[::1] view = memory
+    return memory[-<size_t>&view[0] % 64 // 4 :][: rows * columns].reshape(rows, columns)
+
+
+def histogram(
     const float[:, ::1] source,
     Py_ssize_t margin,
-    const float[::1] weights,
-    float[:, ::1] between,
-    float[:, ::1] out,
+    Py_ssize_t rows,
+    Py_ssize_t columns,
+    const float[:, ::1] gaussians,
+    const Py_ssize_t[::1] radii,
+    const Py_ssize_t[:, :, ::1] pixels,
+    const float[:, ::1] factors,
+    int bins,
 ):
-    """Filter down and then across with `weights`, which run from the center outward.
+    """Count Σ binⱼ · binsʲ, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
 
-    `out[0, 0]` lies over `source[margin, margin]`. Widths are whole strips, and `between` has the
-    rows of `out` and the columns of `source`.
+    The pixels counted are `rows` by `columns`, from `source[margin + 1, margin + 1]`. `source` has
+    room for the largest radius all around, and for a strip more on the right.
+    `pixels[j]` has the scale, y and x of a, b, c and d, and `factors[j]` has gain, w and zero.
     """
-    cdef Py_ssize_t radius = weights.shape[0] - 1, wide = source.shape[1], narrow = out.shape[1]
-    cdef Py_ssize_t strip, y, rows = out.shape[0]
+    cdef Py_ssize_t scales = radii.shape[0], scale, band, height, y, span, n
+    cdef float[:, ::1] between = aligned_zeros(BAND + 2, source.shape[1])
+    cdef float[:, ::1] blurred = aligned_zeros(scales * (BAND + 2) + 1, columns + 2)
+    cdef Py_ssize_t pitch = blurred.shape[1]
+    cdef Py_ssize_t[:, ::1] taps = np.dot(pixels, np.array([(BAND + 2) * pitch, pitch, 1], np.intp))
+    cdef int64_t numbers[SPAN]
+    cdef Counter counter = Counter()
     with nogil:
-        # Going down one strip keeps the rows under the filter in the first-level cache.
-        for strip in range((margin - radius) // STRIP, (margin + narrow + radius - 1) // STRIP + 1):
-            filter_strips(
-                &source[margin, strip * STRIP], wide, &weights[0], radius,
-                &between[0, strip * STRIP], rows, wide,
-            )
-        for y in range(rows):
-            filter_strips(
-                &between[y, margin], 1, &weights[0], radius, &out[y, 0], narrow // STRIP, STRIP
-            )
+        for band in range((rows + BAND - 1) // BAND):
+            height = min(<Py_ssize_t>BAND, rows - band * BAND)
+            for scale in range(scales):
+                blur(
+                    &source[margin + band * BAND, 0], source.shape[1], margin, height + 2,
+                    &gaussians[scale, 0], radii[scale],
+                    &between[0, 0], &blurred[scale * (BAND + 2), 0], pitch,
+                )
+            for y in range(height):
+                for span in range((columns + SPAN - 1) // SPAN):
+                    n = min(<Py_ssize_t>SPAN, columns - span * SPAN)
+                    number_bins(
+                        &blurred[y + 1, span * SPAN + 1], &taps[0, 0], &factors[0, 0],
+                        taps.shape[0], bins, numbers, n,
+                    )
+                    counter.add(numbers, n)
+    return counter.histogram()
+
+
+cdef void blur(
+    const float* source,
+    Py_ssize_t wide,
+    Py_ssize_t margin,
+    Py_ssize_t rows,
+    const float* weights,
+    Py_ssize_t radius,
+    float* between,
+    float* out,
+    Py_ssize_t narrow,
+) noexcept nogil:
+    """Filter down and then across. Rows of `out` are `narrow`, and start `margin` pixels in."""
+    cdef Py_ssize_t strip, y, x
+    # Going down one strip keeps the rows under the filter in the first-level cache.
+    for strip in range((margin - radius) // STRIP, (margin + narrow + radius - 1) // STRIP + 1):
+        x = strip * STRIP
+        filter_strips(source + x, wide, weights, radius, between + x, rows, wide)
+    for y in range(rows):
+        filter_strips(
+            between + y * wide + margin, 1, weights, radius, out + y * narrow, narrow // STRIP, STRIP
+        )
 
 
 cdef simd_void filter_strips(
@@ -112,7 +162,7 @@ cdef simd_void filter_strips(
     cdef float weight
     for _ in range(strips):
         for x in range(STRIP):
-            sums[x] = weights[0] * source[x]
+            sums[x] = 0
         before = after = source
         for tap in range(1, radius + 1):
             before -= tap_step
@@ -120,34 +170,14 @@ cdef simd_void filter_strips(
             weight = weights[tap]
             for x in range(STRIP):
                 sums[x] += weight * (before[x] + after[x])
+        weight = weights[0]
         for x in range(STRIP):
-            out[x] = sums[x]
+            out[x] = sums[x] + weight * source[x]
         source += strip_step
         out += strip_step
 
 
-def number_bins(
-    const float[:, :, ::1] planes,
-    const Py_ssize_t[:, ::1] taps,
-    const float[:, ::1] factors,
-    int bins,
-    int64_t[:, ::1] out,
-):
-    """Write Σ binⱼ · binsʲ for each pixel, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
-
-    A row of `taps` has the offsets of a, b, c and d in `planes`, and one of `factors` the rest.
-    """
-    cdef Py_ssize_t y, span, width = out.shape[1]
-    with nogil:
-        for y in range(out.shape[0]):
-            for span in range((width + SPAN - 1) // SPAN):
-                number_span(
-                    &planes[0, y, span * SPAN], &taps[0, 0], &factors[0, 0], taps.shape[0], bins,
-                    &out[y, span * SPAN], min(<Py_ssize_t>SPAN, width - span * SPAN),
-                )
-
-
-cdef simd_void number_span(
+cdef simd_void number_bins(
     const float* origin,
     const Py_ssize_t* taps,
     const float* factors,
@@ -166,7 +196,7 @@ cdef simd_void number_span(
     cdef const float* c
     cdef const float* d
     cdef float gain, w, zero
-    cdef int32_t digit, last = bins - 1
+    cdef int32_t digit, first = 0, last = bins - 1
     while j < dimensions:
         place = 1
         for x in range(n):
@@ -177,7 +207,7 @@ cdef simd_void number_span(
             gain, w, zero = factors[3 * j], factors[3 * j + 1], factors[3 * j + 2]
             for x in range((n + 7) & -8):
                 digit = <int32_t>(gain * (a[x] + b[x] - w * (c[x] + d[x])) + zero)
-                words[x] += place * <uint32_t>min(max(digit, 0), last)
+                words[x] += place * <uint32_t>min(max(digit, first), last)
             place *= bins
             j += 1
         if word_place == 1:

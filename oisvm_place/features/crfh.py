@@ -1,6 +1,5 @@
 """Composed receptive field histograms (Linde and Lindeberg): a whole image's texture."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from oisvm_place.arrays import Array, Image
 from oisvm_place.features import _crfh
 from oisvm_place.features.frames import checked_image
 from oisvm_place.features.settings import CRFHSettings
-from oisvm_place.kernels.histogram import histogram_of
 
 _BORDER = 15  # Pixels along each edge that are not counted.
 _NEIGHBORHOOD = 8  # The σ over which contrast is evened out: that of the coarser default scale.
@@ -55,43 +53,33 @@ class CRFH:
         checked = CRFHSettings(derivatives, scales, bins, normalize)  # type: ignore[arg-type]
         self.derivatives, self.scales = checked.crfh_derivatives, checked.crfh_scales
         self.bins, self.normalize = checked.crfh_bins, checked.crfh_normalize
-        self._gaussians = [_half_gaussian(scale) for scale in self.scales]
+        self._radii = np.ceil(3 * np.sqrt(self.scales)).astype(np.intp)
+        self._gaussians = _half_gaussians(self.scales, self._radii)
         stencils = [(i, _STENCILS[d]) for i in range(len(self.scales)) for d in self.derivatives]
-        self._taps = np.array([[(i, y + 1, x + 1) for y, x in s.pixels] for i, s in stencils])
+        self._pixels = np.array([[(i, y, x) for y, x in s.pixels] for i, s in stencils], np.intp)
         self._factors = np.array(
             [self._factors_of(stencil, self.scales[i]) for i, stencil in stencils], np.float32
         )
 
     def __call__(self, image: Image) -> Array:
         image = checked_image(image, smallest=2 * _BORDER + 1)
-        planes = self._blurred(image)
-        bins = np.empty([side - 2 * _BORDER for side in image.shape[:2]], np.int64)
-        taps = self._taps @ planes.strides // planes.itemsize
-        _crfh.number_bins(planes, taps, self._factors, self.bins, bins)
-        return histogram_of(bins)
+        height, width = image.shape[:2]
+        # Blurs see zeros past the edge, and the loops work on whole strips of pixels.
+        pad = max(0, int(self._radii.max()) - _BORDER + 1)
+        source = _crfh.aligned_zeros(height + 2 * pad, width + 2 * pad + 31)
+        gray = source[pad : pad + height, pad : pad + width]
+        _crfh.gray(image.reshape(height, width, -1), gray)
+        if self.normalize:
+            _normalize_contrast(gray)
+        counted = pad + _BORDER - 1, height - 2 * _BORDER, width - 2 * _BORDER
+        return _crfh.histogram(
+            source, *counted, self._gaussians, self._radii, self._pixels, self._factors, self.bins
+        )
 
     def _factors_of(self, stencil: _Stencil, variance: float) -> tuple[float, float, float]:
         """Spread −128…128 over the bins, or 0…256 for gray values that are not centered."""
         gain = stencil.factor * variance ** (stencil.order / 2) * self.bins / 256
         return gain, stencil.order > 0, self.bins / 2 if stencil.order or self.normalize else 0
-
-    def _blurred(self, image: Image) -> Array:
-        """Return the image at each scale, from one pixel before those that are counted."""
-        height, width = image.shape[:2]
-        skipped = _BORDER - 1
-        margin = max(skipped, *(len(gaussian) - 1 for gaussian in self._gaussians))
-        rows = height - 2 * skipped
-        columns = _whole_strips(width - 2 * skipped + 7)  # Bins are numbered eight at a time.
-        padded = np.zeros((rows + 2 * margin, _whole_strips(columns + 2 * margin)), np.float32)
-        gray = padded[margin - skipped :, margin - skipped :][:height, :width]
-        _crfh.gray(image.reshape(height, width, -1), gray)
-        if self.normalize:
-            _normalize_contrast(gray)
-        between = np.empty((rows, padded.shape[1]), np.float32)
-        planes = np.empty((len(self.scales), rows, columns), np.float32)
-        for gaussian, plane in zip(self._gaussians, planes):
-            _crfh.blur(padded, margin, gaussian, between, plane)
-        return planes
 
 
 def _normalize_contrast(gray: Array) -> None:
@@ -110,11 +98,10 @@ def _local_mean(gray: Array, squared: bool) -> Array:
     return cv2.GaussianBlur(blocks, (0, 0), _NEIGHBORHOOD / 4)
 
 
-def _half_gaussian(variance: float) -> Array:
-    offsets = np.arange(math.ceil(3 * math.sqrt(variance)) + 1)
-    weights = np.exp(-(offsets**2) / (2 * variance))
-    return (weights / (2 * weights.sum() - weights[0])).astype(np.float32)
-
-
-def _whole_strips(width: int) -> int:
-    return width + -width % _crfh.STRIP_WIDTH
+def _half_gaussians(variances: Sequence[float], radii: Array) -> Array:
+    """Return a row of weights for each variance, from the center outward."""
+    offsets = np.arange(radii.max() + 1)
+    weights = np.exp(-(offsets**2) / (2 * np.array(variances)[:, None])) * (
+        offsets <= radii[:, None]
+    )
+    return (weights / (2 * weights.sum(axis=1, keepdims=True) - 1)).astype(np.float32)

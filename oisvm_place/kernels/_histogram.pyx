@@ -14,6 +14,8 @@ from oisvm_place._simd cimport simd_void
 
 import numpy as np
 
+HISTOGRAM = np.dtype([('bin', '<i8'), ('value', '<f4')])
+
 cdef float UNIT = 2.0 ** 31
 cdef float ABSENT = 2.0 ** 20  # Stands for 1/0: its terms round to zero, and its products fit.
 SCALE = UNIT
@@ -30,18 +32,6 @@ MAX_SAMPLES = CAPACITY
 cdef packed struct Entry:
     int64_t bin
     float value
-
-
-cdef struct Slot:
-    int64_t bin
-    uint32_t count  # Zero marks a free slot.
-    uint32_t start
-
-
-cdef struct Table:
-    Slot* slots
-    int bits
-    Py_ssize_t used
 
 
 cdef struct Postings:
@@ -88,54 +78,59 @@ cdef int reserve(Table* table, Py_ssize_t more) except -1 nogil:
     return 0
 
 
-cdef int tally(Table* table, const uint8_t* bins, size_t stride, Py_ssize_t n) except -1 nogil:
+cdef inline int tally(
+    Table* table, const uint8_t* bins, size_t stride, Py_ssize_t n
+) except -1 nogil:
     """Count `n` bins that lie `stride` bytes apart."""
-    cdef Py_ssize_t i, done = 0, used
+    cdef Py_ssize_t i, done = 0
     cdef int64_t bin
     cdef int bits
     cdef Slot* slots
     cdef Slot* slot
     while done < n:
         reserve(table, BATCH)
-        slots, bits, used = table.slots, table.bits, table.used
+        slots, bits = table.slots, table.bits
         for i in range(done, min(done + BATCH, n)):
             bin = (<const Entry*>(bins + i * stride)).bin
             slot = find(slots, bits, bin)
-            used += slot.count == 0
-            slot.bin = bin
+            if slot.count == 0:
+                slot.bin = bin
+                table.used += 1
             slot.count += 1
-        table.used = used
         done += BATCH
     return 0
 
 
-def count(const int64_t[::1] bins, dtype):
-    """Return the share of `bins` that each distinct one has, as entries sorted by bin."""
-    cdef Table table = Table(NULL, 0, 0)
-    cdef Py_ssize_t i, filled = 0, n = bins.shape[0]
-    cdef int64_t[::1] distinct
-    cdef uint8_t[::1] raw
-    cdef Entry* entries
-    cdef double share = 1.0 / n
-    try:
-        with nogil:
-            reserve(&table, n // 8)
-            tally(&table, <const uint8_t*>&bins[0], sizeof(int64_t), n)
-        ordered = np.empty(table.used + 1, np.int64)
-        distinct = ordered
-        for i in range(1LL << table.bits):
-            distinct[filled] = table.slots[i].bin
-            filled += table.slots[i].count != 0
+cdef class Counter:
+    """Counts bins as they come."""
+
+    def __cinit__(self):
+        reserve(&self.table, 8192)
+
+    def __dealloc__(self):
+        free(self.table.slots)
+
+    cdef int add(self, const int64_t* bins, Py_ssize_t n) except -1 nogil:
+        return tally(&self.table, <const uint8_t*>bins, sizeof(int64_t), n)
+
+    def histogram(self):
+        """Return each bin's share of the count, sorted by bin."""
+        cdef Slot* slots = self.table.slots
+        cdef Py_ssize_t i, filled = 0, counted = 0
+        ordered = np.empty(self.table.used + 1, np.int64)
+        cdef int64_t[::1] bins = ordered
+        for i in range(1LL << self.table.bits):
+            bins[filled] = slots[i].bin
+            filled += slots[i].count != 0
+            counted += slots[i].count
         ordered[:filled].sort()
-        histogram = np.empty(filled, dtype)
-        raw = histogram.view(np.uint8)
-        entries = <Entry*>&raw[0]
+        histogram = np.empty(filled, HISTOGRAM)
+        cdef uint8_t[::1] raw = histogram.view(np.uint8)
+        cdef Entry* entries = <Entry*>&raw[0]
         for i in range(filled):
-            entries[i].bin = distinct[i]
-            entries[i].value = find(table.slots, table.bits, distinct[i]).count * share
+            entries[i].bin = bins[i]
+            entries[i].value = <float>find(slots, self.table.bits, bins[i]).count / <float>counted
         return histogram
-    finally:
-        free(table.slots)
 
 
 cdef inline float inverse(float value) noexcept nogil:

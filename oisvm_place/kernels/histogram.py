@@ -12,15 +12,10 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels import _histogram
 from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
 
-HISTOGRAM = np.dtype([('bin', '<i8'), ('value', '<f4')])
+HISTOGRAM = _histogram.HISTOGRAM  # Records of an int64 `bin` and a float32 `value`.
 
 _INDEX_SIZE = _histogram.MAX_SAMPLES
 _LEAST_IN_USE = 0.75  # An index with a smaller share of its samples still in use is rebuilt.
-
-
-def histogram_of(bins: Array) -> Array:
-    """Return the histogram of some 64-bit bin numbers, normalized to sum 1."""
-    return _histogram.count(bins.ravel(), HISTOGRAM)
 
 
 def check_histogram(sample: Sample) -> None:
