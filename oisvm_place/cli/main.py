@@ -4,17 +4,19 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
+from oisvm_place.cli import (
+    convert,
+    embedding,
+    model,
+    pipes,
+    pipes_compare,
+    rooms,
+    rooms_idol2,
+    simulate,
+    tune,
+)
 from oisvm_place.errors import InputError
-
-
-def _add(commands, name, function='add_commands'):  # type: ignore
-    try:
-        module = import_module(f'oisvm_place.cli.{name}')
-    except ModuleNotFoundError:
-        return
-    getattr(module, function)(commands)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -26,18 +28,18 @@ def parser() -> argparse.ArgumentParser:
 
     about_rooms = commands.add_parser('rooms', help='recognize rooms in camera recordings')
     room_commands = about_rooms.add_subparsers(required=True, metavar='COMMAND')
-    _add(room_commands, 'rooms')
-    _add(room_commands, 'tune', 'add_rooms_command')
-    _add(room_commands, 'rooms_idol2')
+    rooms.add_commands(room_commands)
+    tune.add_rooms_command(room_commands)
+    rooms_idol2.add_commands(room_commands)
 
     about_pipes = commands.add_parser('pipes', help='find defects in LiDAR recordings of pipes')
     pipe_commands = about_pipes.add_subparsers(required=True, metavar='COMMAND')
-    _add(pipe_commands, 'pipes')
-    _add(pipe_commands, 'tune', 'add_pipes_command')
-    _add(pipe_commands, 'pipes_compare')
+    pipes.add_commands(pipe_commands)
+    tune.add_pipes_command(pipe_commands)
+    pipes_compare.add_commands(pipe_commands)
 
-    for module in ('model', 'convert', 'simulate', 'embedding'):
-        _add(commands, module)
+    for module in (model, convert, simulate, embedding):
+        module.add_commands(commands)
     return root
 
 
