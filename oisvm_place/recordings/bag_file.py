@@ -1,5 +1,6 @@
 """The messages in a ROS 1 or ROS 2 bag, through the `rosbags` library."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -42,6 +43,12 @@ def whole_bag(path: Path) -> Path:
     return path
 
 
+def check_sqlite_path(path: Path) -> None:
+    """Refuse a path that `rosbags` would misread, since it gives it to SQLite as a URI."""
+    if found := re.search(r'[#?]|%[0-9A-Fa-f]{2}', str(path)):
+        raise InputError(f'The path of a sqlite3 bag cannot contain {found[0]}. Rename {path}.')
+
+
 class BagFile:
     """A bag on disk. It is open only during a call, so it can be sent to another process."""
 
@@ -49,6 +56,8 @@ class BagFile:
         self.path = whole_bag(path)
         self._ros_version = 1 if self.path.is_file() and self.path.suffix == '.bag' else 2
         standard_types(self._ros_version)
+        if self.path.suffix == '.db3' or any(self.path.glob('*.db3')):
+            check_sqlite_path(self.path)
         self.counts: dict[Topic, int] = {}
         with self._reader() as reader:
             self.start, self.end = reader.start_time / 10**9, reader.end_time / 10**9

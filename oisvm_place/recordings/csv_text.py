@@ -12,6 +12,13 @@ from oisvm_place.errors import InputError
 DELIMITERS = ',;\t'
 # Text that already starts with apostrophes is guarded too, so that the guard can be taken off.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# Digits in groups, where the separator cannot be the decimal mark: 1 200, 1,200.5 or 1.200.000.
+_GROUPED = re.compile(
+    r'[-+]?\d{1,3}(?![.,]\d{3}$)(?P<separator>[.,\s])\d{3}(?:(?P=separator)\d{3})*'
+    r'(?:(?!(?P=separator))[.,]\d+)?'
+)
+_FRACTION_OR_THOUSANDS = re.compile(r'[-+]?[1-9]\d{0,2}([.,])\d{3}')
+_DECIMAL_MARK = re.compile(r'([.,])(?!\d{3}$)\d+$')
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -36,7 +43,7 @@ def read_rows(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
         try:
             for row in reader:
-                cells = [cell.strip() for cell in row]
+                cells = list(map(str.strip, row))
                 if any(cells):
                     yield reader.line_num, cells
         except UnicodeDecodeError:
@@ -45,9 +52,42 @@ def read_rows(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             raise InputError(f'{path}, line {reader.line_num}, is not CSV: {error}.') from None
 
 
-def number(cell: str, delimiter: str) -> float:
-    """Return the number in `cell`, or NaN. A comma is decimal unless commas part the cells."""
+def number(cell: str) -> float:
+    """Return the number in `cell`, with either decimal mark and any grouping, or NaN."""
+    text = cell.replace('\N{MINUS SIGN}', '-')
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped['separator'], '')
     try:
-        return float(cell if delimiter == ',' else cell.replace(',', '.'))
+        return float(text.replace(',', '.'))
     except ValueError:
         return math.nan
+
+
+class Numbers:
+    """Reads one file's numbers, and refuses a 1,200 or 1.200 that may stand for 1200."""
+
+    def __init__(self, delimiter: str) -> None:
+        self._usual_mark = '.' if delimiter == ',' else ''
+        self._doubtful: dict[str, str] = {}
+
+    def read(self, cells: Sequence[str]) -> list[float]:
+        """Return the number in each cell, or NaN."""
+        if self._usual_mark != '.' or ',' in ''.join(cells):
+            self._check_marks(cells)
+        try:
+            return list(map(float, cells))
+        except ValueError:
+            return list(map(number, cells))
+
+    def _check_marks(self, cells: Sequence[str]) -> None:
+        for cell in cells:
+            if doubtful := _FRACTION_OR_THOUSANDS.fullmatch(cell):
+                self._doubtful.setdefault(doubtful[1], cell)
+            elif not self._usual_mark and (decimal := _DECIMAL_MARK.search(cell)):
+                self._usual_mark = decimal[1]
+        for mark, cell in self._doubtful.items():
+            if self._usual_mark not in ('', mark):
+                raise InputError(
+                    f'{cell} may be a fraction or thousands. '
+                    'Save the file with decimal points, and without thousands separators.'
+                )

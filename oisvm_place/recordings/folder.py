@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
@@ -23,11 +24,10 @@ class FolderRecording(Recording):
         super().__init__(path)
         files = _in_time_order(list(_images_under(path)))
         if not any(len(parts) <= 2 for parts in files):
-            raise InputError(
-                f'{path} has no images, neither directly nor in folders named by label. '
-                + (f'Did you mean {path.joinpath(*files[0][:-2])}?' if files else '')
-                + ('' if files else 'Give a folder of <label>/<image>, a bag or an IDOL2 sequence.')
-            )
+            advice = 'Give a folder of <label>/<image>, a bag or an IDOL2 sequence.'
+            if files:
+                advice = f'Did you mean {path.joinpath(*files[0][:-2])}?'
+            raise InputError(f'{path} has no images, directly or in folders of labels. {advice}')
         folders = dict.fromkeys(parts[0] for parts in files if len(parts) > 1)
         spellings = Spellings()
         self._labels = {folder: spellings.first(folder) for folder in folders}
@@ -67,7 +67,7 @@ def _in_time_order(files: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
     return sorted(files, key=lambda parts: (names[parts], parts))
 
 
-def _natural(name: str) -> tuple[str | float, ...]:
-    """Return a key by which frame2 comes before frame10."""
-    pieces = re.split(r'(\d+)', unicodedata.normalize('NFC', name).casefold())
-    return tuple(int(piece) if index % 2 else piece for index, piece in enumerate(pieces))
+def _natural(name: str) -> tuple[str | Decimal, ...]:
+    """Return a key by which frame2 comes before frame10, and a Unix time .25 before .3."""
+    pieces = re.split(r'(\d{9,}\.\d+|\d+)', unicodedata.normalize('NFC', name).casefold())
+    return tuple(Decimal(piece) if index % 2 else piece for index, piece in enumerate(pieces))

@@ -63,19 +63,24 @@ def file_name(stamp: float, room_code: str, pose: Pose) -> str:
     return f't{stamp:.6f}_r{room_code}_x{pose.x:g}_y{pose.y:g}_a{pose.yaw:g}.png'
 
 
-def find_sequences(folder: str | Path) -> list[Idol2Sequence]:
+def sequences_in(folder: Path) -> list[Idol2Sequence]:
     """Return the sequences in `folder`, sorted. An unpacked one is preferred to its tar file."""
     found = {}
-    for path in sorted(Path(folder).iterdir(), key=Path.is_dir):
+    for path in sorted(folder.glob('*_*'), key=Path.is_dir):
         match = _SEQUENCE.match(path.name)
         if match and path.name[match.end() :] in (('',) if path.is_dir() else TAR_SUFFIXES):
             found[match[0]] = Idol2Sequence(match[1], match[2], int(match[3]), path)
-    if not found:
-        raise InputError(
-            f'{folder} has no IDOL2 sequence. '
-            'It should hold folders or tar files with names such as dum_cloudy1.'
-        )
     return sorted(found.values())
+
+
+def find_sequences(folder: str | Path) -> list[Idol2Sequence]:
+    """Return the sequences in `folder`, and refuse one that has none."""
+    if sequences := sequences_in(Path(folder)):
+        return sequences
+    raise InputError(
+        f'There is no IDOL2 sequence in {folder}. '
+        'It should hold folders or tar files with names such as dum_cloudy1.'
+    )
 
 
 def frame_folder(path: Path) -> Path | None:

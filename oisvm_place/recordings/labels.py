@@ -11,7 +11,7 @@ from typing import NamedTuple
 from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_LABEL_LENGTH, MAX_LABELS, check_limit
 from oisvm_place.recordings.bag_file import whole_bag
-from oisvm_place.recordings.csv_text import DELIMITERS, number, read_rows, unguarded, write_csv
+from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, read_rows, unguarded, write_csv
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
 _SLACK_SECONDS = 1e-5
@@ -109,13 +109,13 @@ def read_labels(path: str | Path, span: tuple[float, float] | None = None) -> li
 
 def _numbered_intervals(path: Path) -> list[tuple[Interval, int]]:
     delimiter, header_line, columns = _find_header(path)
-    spellings = Spellings()
+    numbers, spellings = Numbers(delimiter), Spellings()
     numbered = []
     for line, cells in read_rows(path, delimiter):
         if line > header_line:
             start, end, label = (cells[column] if column < len(cells) else '' for column in columns)
             try:
-                times = _times(start, end, delimiter)
+                times = _times(start, end, numbers)
                 numbered.append((Interval(*times, spellings.first(unguarded(label))), line))
             except InputError as error:
                 raise InputError(f'{path}, line {line}: {error}') from None
@@ -132,8 +132,8 @@ def _find_header(path: Path) -> tuple[str, int, list[int]]:
     raise InputError(f'{path} has no header. Put the line start,end,label above its rows.')
 
 
-def _times(start: str, end: str, delimiter: str) -> tuple[float, float]:
-    first, last = number(start, delimiter), number(end, delimiter)
+def _times(start: str, end: str, numbers: Numbers) -> tuple[float, float]:
+    first, last = numbers.read([start, end])
     for name, cell, seconds in (('start', start, first), ('end', end, last)):
         if not math.isfinite(seconds):
             raise InputError(f'{name} must be seconds, such as 1700000012.5, not {cell!r}.')

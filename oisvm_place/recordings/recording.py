@@ -7,7 +7,13 @@ from oisvm_place.recordings.bag import BagRecording
 from oisvm_place.recordings.bag_file import BAG_SUFFIXES
 from oisvm_place.recordings.base import Recording
 from oisvm_place.recordings.folder import FolderRecording
-from oisvm_place.recordings.idol2 import TAR_SUFFIXES, Idol2Folder, Idol2Tar, frame_folder
+from oisvm_place.recordings.idol2 import (
+    TAR_SUFFIXES,
+    Idol2Folder,
+    Idol2Tar,
+    frame_folder,
+    sequences_in,
+)
 
 __all__ = ['Recording', 'open_recording']
 
@@ -41,4 +47,6 @@ def _open_folder(path: Path, topic: str | None) -> Recording:
             f'{path} has bag files but no metadata.yaml. Give one file, such as {path / bags[0]}, '
             'or run `ros2 bag reindex` if they are parts of one bag.'
         )
+    if sequences := sequences_in(path):
+        raise InputError(f'{path} is a whole data set. Give one sequence: {sequences[0].path}.')
     return FolderRecording(path)

@@ -12,7 +12,7 @@ import numpy as np
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
-from oisvm_place.recordings.bag_file import standard_types
+from oisvm_place.recordings.bag_file import check_sqlite_path, standard_types
 from oisvm_place.recordings.items import Frame, Pose, Sweep
 from oisvm_place.recordings.labels import Interval, labels_path, write_labels
 
@@ -30,6 +30,7 @@ class BagWriter:
         self.path = Path(path)
         if self.path.exists():
             raise InputError(f'{path} exists already. Remove it, or choose another name.')
+        check_sqlite_path(self.path)
         self._encoding, self._quality = encoding, quality
         self._types = standard_types(2)
         self._connections: dict[str, Any] = {}

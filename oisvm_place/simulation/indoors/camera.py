@@ -12,6 +12,7 @@ _FIELD_OF_VIEW = math.radians(75)
 _NEAR = 1e-6
 _LEVELS = 5
 _OVERLAP = 0.002  # Meters by which faces reach past their edges, so that no seam shows.
+_SOFT_FOCUS = np.array([0.14, 0.72, 0.14])
 _CORNERS = np.array([(0, 1, 1, 0), (0, 0, 1, 1), (1, 1, 1, 1)], float)
 
 
@@ -123,7 +124,7 @@ class Sensor:
     def expose(self, scene: Image, count: int) -> Image:
         """Return the `count`th frame of a tour. The same arguments give the same frame."""
         gain = 1.03 + 0.06 * math.sin(self._phase + count / 9)
-        soft = cv2.sepFilter2D(scene, -1, *[np.array([0.14, 0.72, 0.14])] * 2)
+        soft = cv2.sepFilter2D(scene, -1, _SOFT_FOCUS, _SOFT_FOCUS)
         top = count * 97 % len(scene)
         noise = self._noise[top : top + len(scene)]
         exposed = cv2.multiply(soft, self._vignette, scale=gain / 255)

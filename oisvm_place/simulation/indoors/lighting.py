@@ -70,7 +70,7 @@ class RoomLight:
         height, width = face.texture.shape[:2]
         down, right = (np.linspace(0, 1, side // _GRID_PIXELS + 2) for side in (height, width))
         points = face.origin + down[:, None, None] * face.down + right[:, None] * face.right
-        normal = np.cross(face.down, face.right)
+        normal = np.cross(face.down, face.right).astype(float)
         normal /= np.linalg.norm(normal)
 
         light = (

@@ -1,0 +1,115 @@
+"""Decoding frames and reading recordings, beside plain rosbags, OpenCV and NumPy."""
+
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+from harness import Row, data, race
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from oisvm_place.recordings.items import Pose
+from oisvm_place.recordings.messages import image_from
+from oisvm_place.recordings.recording import open_recording
+from oisvm_place.recordings.table import read_table
+from oisvm_place.recordings.writer import BagWriter
+from oisvm_place.simulation.building import Building
+
+SIZES = {'VGA': (640, 480), '1080p': (1920, 1080), '4K': (3840, 2160)}
+SAME_CALL = 'The same OpenCV call, after checks of the size and the encoding'
+
+
+def rows():
+    for name, size in SIZES.items():
+        yield from decoding(name, next(Building().tour(size=size)).image)
+    yield rendering()
+    with tempfile.TemporaryDirectory() as folder:
+        for frames, encoding in [(200, 'jpeg'), (2000, 'jpeg'), (200, 'raw'), (2000, 'raw')]:
+            yield camera_bag(Path(folder) / f'{encoding}{frames}', frames, encoding)
+    yield lidar_bag('neato-ros2')
+    yield lidar_bag('rplidar-a2-ros1.bag')
+    yield image_folder()
+    yield table()
+
+
+def decoding(name, image):
+    height, width = image.shape[:2]
+    raw = SimpleNamespace(
+        height=height, width=width, step=3 * width, encoding='rgb8', is_bigendian=0
+    )
+    raw.data = image.tobytes()
+    ours, theirs = race(lambda: image_from(raw), lambda: plain_image(raw), budget=0.3)
+    yield Row(f'rgb8 to pixels, {name}', ours, 'cv2.cvtColor', theirs, note=SAME_CALL)
+
+    jpeg = SimpleNamespace(format='jpeg', data=cv2.imencode('.jpg', image)[1])
+    ours, theirs = race(lambda: image_from(jpeg), lambda: plain_image(jpeg), budget=0.5)
+    shrink = width // image_from(jpeg).shape[1]
+    note = f'We decode at 1/{shrink} size' if shrink > 1 else SAME_CALL
+    yield Row(f'JPEG to pixels, {name}', ours, 'cv2.imdecode', theirs, note=note)
+
+
+def plain_image(message):
+    pixels = np.frombuffer(message.data, np.uint8)
+    if hasattr(message, 'format'):
+        return cv2.imdecode(pixels, cv2.IMREAD_COLOR)
+    pixels = pixels.reshape(message.height, message.width, 3)
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if message.encoding == 'rgb8' else pixels
+
+
+def plain_messages(path, *types):
+    with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as reader:
+        wanted = [c for c in reader.connections if c.msgtype.endswith(types)]
+        for connection, _, serialized in reader.messages(wanted):
+            yield reader.deserialize(serialized, connection.msgtype)
+
+
+def rendering():
+    frames = list(Building().tour(frames=100))
+    (ours,) = race(lambda: [frame.load().shape for frame in frames])
+    return Row('Draw a simulated frame, 320×240', ours / len(frames))
+
+
+def camera_bag(path, frames, encoding):
+    image = next(Building().tour()).image
+    with BagWriter(path, encoding) as bag:
+        for count in range(1, frames + 1):
+            bag.odometry(count / 5, Pose(count, 0, 0))
+            bag.image(count / 5, image)
+
+    def plain():
+        messages = plain_messages(path, 'Image', 'Odometry')
+        return [m.pose if hasattr(m, 'pose') else plain_image(m).shape for m in messages]
+
+    ours, theirs = race(lambda: [f.image.shape for f in open_recording(path).frames()], plain)
+    work = f'Read a bag of {frames:,} {encoding} frames with odometry'
+    note = 'The same library calls; we also check each frame and pair it with a pose'
+    return Row(work, ours, 'rosbags and OpenCV', theirs, note=note)
+
+
+def lidar_bag(name):
+    path = data('bags') / name
+    ours, theirs = race(
+        lambda: list(open_recording(path).sweeps()),
+        lambda: list(plain_messages(path, 'LaserScan', 'Odometry')),
+    )
+    return Row(f'Read the scans of {name}', ours, 'rosbags', theirs)
+
+
+def image_folder():
+    path = data('gardens-point/day_left')
+    ours, theirs = race(
+        lambda: [frame.image.shape for frame in open_recording(path).frames()],
+        lambda: [cv2.imread(str(file)).shape for file in sorted(path.glob('*/*.jpg'))],
+    )
+    return Row('Read a folder of 200 photographs', ours, 'cv2.imread', theirs, note=SAME_CALL)
+
+
+def table():
+    path = data('tables/satimage.csv')
+    ours, theirs = race(
+        lambda: read_table(path), lambda: np.loadtxt(path, delimiter=',', skiprows=1)
+    )
+    note = 'We parse in Python, to take text labels and decimal commas and to name a bad cell'
+    return Row('Read satimage', ours, 'numpy.loadtxt', theirs, note=note)

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from oisvm_place.errors import InputError
+from oisvm_place.recordings.table import read_table
+
+SAVED = {
+    'plain': 'a,b,label\n-1.5,2000,1\n0.25,4,Hole\n5,6,hole\n',
+    'no header': '-1.5,2e3,1.0\n0.25,4,Hole\n5,6,hole\n',
+    'semicolons': '\ufeffa;b;Class\r\n-1,5;2.000,0;1,0\r\n0,25;4;Hole\r\n;;\r\n5;6;hole\r\n',
+    'a title': 'Scans, in mm\n\na\tb\tlabel\n-1.5\t2000\t1\n0.25\t4\tHole\n5\t6\thole\n',
+    'label first': 'Label,a,b\n1,-1.5,2000\nHole,0.25,4\nhole,5,6\n',
+    'row numbers': ',0,1,label\n0,-1.5,2000,1\n1,0.25,4,Hole\n2,5,6,hole\n',
+    'trailing commas': 'a,b,label,\n-1.5,2000,1,\n0.25,4,Hole,\n5,6,hole,\n',
+}
+
+
+@pytest.mark.parametrize('form', SAVED)
+def test_a_table_as_people_save_it_reads_as_a_clean_one(tmp_path, form):
+    (tmp_path / 't.csv').write_bytes(SAVED[form].encode())
+    X, y = read_table(tmp_path / 't.csv')
+    assert X.tolist() == [[-1.5, 2000], [0.25, 4], [5, 6]]
+    assert y.tolist() == ['1', 'Hole', 'Hole']
+
+
+@pytest.mark.parametrize(
+    ('text', 'cause'),
+    [
+        ('', 'is not a table'),
+        ('a,label\n', 'no rows'),
+        ('a,b,label\n1,2,x\n1,n/a,x\n', "line 3: column 2 must be a number, not 'n/a'"),
+        ('1,n/a,x\n1,2,x\n', "line 1: column 2 must be a number, not 'n/a'"),
+        ('a,b,label\n1,2,x\n1,2,x\n1,x\n', 'line 4: the row fills 2 of the 3 columns'),
+        ('a,b,label\n1,2,\n3,4,\n', 'line 2: the row fills 2 of the 3 columns'),
+        ('a,b\n1,2.5\n', '2.5 is a measurement, not a label'),
+        ('a;label\n1.200;x\n0,5;x\n', '1.200 may be a fraction or thousands'),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / 't.csv').write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / 't.csv')
+
+
+@pytest.mark.parametrize('name', ['banana', 'satimage', 'optdigits'])
+def test_the_real_tables_read_as_numpy_reads_them(data, name):
+    path = data / 'tables' / f'{name}.csv'
+    X, y = read_table(path)
+    expected = np.loadtxt(path, delimiter=',', skiprows=1)
+    assert np.array_equal(np.column_stack([X, y.astype(float)]), expected)
