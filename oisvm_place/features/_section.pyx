@@ -2,6 +2,7 @@
 """The robust circle through a scan, and where each beam stands against it."""
 
 from libc.math cimport M_PI, NAN, fabsf, hypot, sqrtf
+from libc.string cimport memcpy
 from scipy.linalg.cython_lapack cimport dposv
 
 from oisvm_place._simd cimport simd_void
@@ -15,7 +16,7 @@ cpdef enum:  # What a beam saw.
 
 cpdef enum:  # The rows of `beams`. From X on, they are scratch.
     RESIDUAL, BEARING, SIGHT, X, Y, SPARE
-    ROWS = SPARE + 7
+    ROWS = SPARE + 8
 
 cdef float NEAR_SHARE = 0.65  # Of the distance to the wall.
 cdef float TUKEY = 4.7  # Deviations at which a point has no weight left.
@@ -39,6 +40,14 @@ cdef inline float trimmed_mean(const float* values, int count) noexcept nogil:
             kept += inside
         cutoff = 3 * total / kept if kept else 0
     return cutoff / 3
+
+
+cdef inline float capped_sum(const float* values, int count, float cap) noexcept nogil:
+    cdef float total = 0
+    cdef int i
+    for i in range(count):
+        total += min(fabsf(values[i]), cap)
+    return total
 
 
 cdef inline void residuals(
@@ -66,7 +75,7 @@ cdef inline Circle first_guess(
     """Of 24 circles through evenly spaced triples, return the one that most points lie near."""
     cdef Circle best = Circle(0, 0, 0, 0, 0), circle
     cdef float least = 1e30, cost, cap
-    cdef int trial, first, gap, i
+    cdef int trial, first, gap
     residuals(x, y, count, best, spare)
     cap = <float>0.08 * trimmed_mean(spare, count)
     for trial in range(24):
@@ -74,9 +83,7 @@ cdef inline Circle first_guess(
         circle = through(x, y, first, (first + gap) % count, (first + 2 * gap) % count)
         if holds_sensor(circle):
             residuals(x, y, count, circle, spare)
-            cost = 0
-            for i in range(count):
-                cost += min(fabsf(spare[i]), cap)
+            cost = capped_sum(spare, count, cap)
             if cost < least:
                 best, least = circle, cost
     return best
@@ -136,21 +143,25 @@ cdef simd_void fit(
     """Fit a circle and an oval. A robust circle would cling to one side of a flattened pipe, so
     the oval's center and mean radius stand in where the oval fits clearly better."""
     cdef Circle circle = first_guess(x, y, count, rows), oval
-    cdef float oval_spread = 0, least = <float>1e-3 * circle.radius
+    cdef float* misfits = rows + 7 * count
+    cdef float cap, oval_spread = 0, least = <float>1e-3 * circle.radius
     for _ in range(4):
         linearize(x, y, count, circle, rows)
         spread[0] = trimmed_mean(rows, count) / TRIMMED_MEAN
         circle = stepped(circle, 3, rows, count, TUKEY * spread[0] + least)
     linearize(x, y, count, circle, rows)
+    memcpy(misfits, rows, count * sizeof(float))
+    oval = stepped(circle, 5, rows, count, TUKEY * spread[0] + least)
+    best[0] = Circle(circle.x, circle.y, circle.radius, oval.a, oval.b)
     oval = stepped(circle, 5, rows, count, circle.radius)
     for _ in range(3):
         linearize(x, y, count, oval, rows)
         oval_spread = trimmed_mean(rows, count) / TRIMMED_MEAN
         oval = stepped(oval, 5, rows, count, TUKEY * oval_spread + least)
-    if oval_spread < 0.8 * spread[0]:
+    cap = 3 * min(spread[0], oval_spread)
+    linearize(x, y, count, oval, rows)
+    if capped_sum(rows, count, cap) < 0.85 * capped_sum(misfits, count, cap):
         best[0], spread[0] = oval, oval_spread
-    else:
-        best[0] = Circle(circle.x, circle.y, circle.radius, oval.a, oval.b)
 
 
 cdef inline float bearing(float x, float y) noexcept nogil:

@@ -128,7 +128,7 @@ class _Run:
             section.radius if wall.severity > 1 else self._radius.median,
             sound,
             section.oval / section.radius,
-            lost,
+            lost if wall.significance > 1 else 0.0,
             noise,
             radii,
             _by_the_clock(shift - section.center, top, view),

@@ -27,11 +27,11 @@ def extent_of(profile: Profile) -> Extent:
     # An oval or a step goes out as far as it goes in, and what goes in is what obstructs.
     sign = -1 if -smooth.min() > 1.5 * smooth.max() else 1
     peak = int((sign * smooth).argmax())
-    if (sign * smooth > _EDGE * sign * smooth[peak]).sum() > 0.85 * np.count_nonzero(smooth):
-        return Extent(_hours(SECTOR_ANGLES[peak]), 360.0, float(np.nanmedian(inward)))
+    if (typical := float(np.nanmedian(inward))) / smooth[peak] > 0.4:
+        return Extent(_hours(SECTOR_ANGLES[peak]), 360.0, typical)
     # The circle gives way to a shallow defect: its center moves by twice what its radius loses.
-    yielded = 2 * (profile.sound_radius - profile.radius)
-    inward = sign * (inward + yielded * np.cos(SECTOR_ANGLES - SECTOR_ANGLES[peak]))
+    yielded = 2 * max(sign * (profile.sound_radius - profile.radius), 0)
+    inward = sign * inward + yielded * np.cos(SECTOR_ANGLES - SECTOR_ANGLES[peak])
     smooth = _smoothed(inward)
     around = np.roll(smooth > _EDGE * smooth[peak], -peak)
     sectors = (peak + np.arange(-around[::-1].argmin(), max(around.argmin(), 1))) % SECTORS

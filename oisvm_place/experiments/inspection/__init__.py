@@ -1,0 +1,1 @@
+"""What `pipes inspect` writes: a report, a table of findings, and draft labels."""

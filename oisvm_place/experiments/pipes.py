@@ -1,0 +1,89 @@
+"""Runs a pipe inspector over recordings, and scores it against their labels."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from oisvm_place.errors import InputError
+from oisvm_place.experiments.scores import Confusion
+from oisvm_place.pipes.inspector import PipeInspector
+from oisvm_place.pipes.learning import lesson_label
+from oisvm_place.pipes.results import HEALTHY, PipeState
+from oisvm_place.recordings.items import Sweep
+from oisvm_place.recordings.labels import Spellings, label_at, read_labels
+from oisvm_place.recordings.recording import Recording, open_recording
+
+
+def open_drive(path: Path, topic: str | None = None, labeled: bool = True) -> Recording:
+    """Open a recording that must have scans, and labels if it is to be `labeled`."""
+    recording = open_recording(path, topic)
+    if not recording.sweep_count():
+        raise InputError(f'{path} has no laser scans. Give a bag with a LaserScan topic.')
+    if labeled and not recording.intervals():
+        raise InputError(
+            f'{path} has no labels. `oisvm-place pipes inspect {path}` writes a draft of them.'
+        )
+    return recording
+
+
+def relabeled(recording: Recording, labels: Path) -> Iterator[Sweep]:
+    """Return the sweeps with the labels of another file than the recording's own."""
+    stamps = [sweep.stamp for sweep in recording.sweeps()]
+    intervals = read_labels(labels, (min(stamps), max(stamps)))
+    return (replace(sweep, label=label_at(intervals, sweep.stamp)) for sweep in recording.sweeps())
+
+
+def drive(
+    inspector: PipeInspector, sweeps: Iterable[Sweep]
+) -> Iterator[tuple[Sweep, PipeState | InputError]]:
+    """Inspect one drive. Yield each sweep with its state, or with why it was skipped."""
+    inspector.restart()
+    for sweep in sweeps:
+        try:
+            yield sweep, inspector.observe(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
+        except InputError as error:
+            yield sweep, error
+    inspector.finish()
+
+
+class Evaluation:
+    """Scores each labeled scan by the label that the node would publish for it."""
+
+    def __init__(self, inspector: PipeInspector) -> None:
+        self._inspector = inspector
+        self.confusion = Confusion()
+        self._learner_right = self._skipped = 0
+        self._spellings = Spellings()
+        for label in inspector.labels():
+            self._spellings.first(label)
+
+    def test(self, sweeps: Iterable[Sweep]) -> None:
+        for sweep, state in drive(self._inspector, sweeps):
+            if isinstance(state, InputError):
+                self._skipped += 1
+            elif truth := lesson_label(sweep.label):
+                self.confusion.add(
+                    truth if truth == HEALTHY else self._spellings.first(truth), state.label
+                )
+                self._learner_right += (truth == HEALTHY) == (state.top_label == HEALTHY)
+
+    def result(self) -> dict[str, Any]:
+        confusion, model = self.confusion, self._inspector.teacher.model
+        if not confusion.samples:
+            raise InputError('No scan of the test recordings has a label to score against.')
+        counts = confusion.counts.items()
+        found = sum(n for (truth, answer), n in counts if HEALTHY not in (truth, answer))
+        wrong = sum(n for (truth, answer), n in counts if (truth == HEALTHY) != (answer == HEALTHY))
+        return {
+            'samples': confusion.samples,
+            'skipped': self._skipped,
+            'model_size': model.size,
+            'accuracy': confusion.accuracy,
+            'balanced_accuracy': confusion.balanced_accuracy,
+            'defect_accuracy': 1 - wrong / confusion.samples,
+            'defect_f1': 2 * found / (2 * found + wrong) if found + wrong else 1.0,
+            'learner_defect_accuracy': self._learner_right / confusion.samples
+            if model.labels
+            else None,
+        }
