@@ -72,14 +72,33 @@ class Basis:
             )
         return diagonal
 
+    def reserve(self, count: int, size: int) -> None:
+        """Make room for `count` samples and `size` basis vectors."""
+        height, width = len(self.rows), len(self._factor)
+        if count <= height and size <= width:
+            return
+        features, factor = self.features, self.factor
+        if count > height:
+            height = count + count // 2 + 64
+            self._diagonal = np.resize(self._diagonal, height)
+            self._excess = np.resize(self._excess, height)
+        if size > width:
+            width = (size + size // 3 + 32) | 7  # With the leading 1, whole cache lines.
+            self._factor = np.zeros((width, width))
+            self.factor[:] = factor
+        self.rows = np.empty((height, width + 1))
+        self.rows[: self.count, 0] = 1
+        self.features[:] = features
+
     def append(self, samples: Samples, diagonal: Floats) -> None:
         """Project `samples` on the basis as it is, and store them."""
         z = self._store.rows(samples)
         _basis.solve(self._factor, z)
         self._archive.extend(samples)
         new = slice(self.count, self.count + len(z))
-        self._reserve(new.stop, len(self))
+        self.reserve(new.stop, len(self))
         self.count = new.stop
+        self.rows[new, 0] = 1
         self.features[new] = z
         self._diagonal[new] = diagonal
         self._excess[new] = diagonal - _squared_norms(z) - self._threshold(diagonal)
@@ -129,9 +148,10 @@ class Basis:
         }
 
     def restore(self, state: Mapping[str, Array], samples: Samples) -> None:
-        self._reserve(*state['features'].shape)
+        self.reserve(*state['features'].shape)
         self.count = len(samples)
         self.positions = state['positions'].astype(np.intp)
+        self.rows[: self.count, 0] = 1
         self.features[:] = state['features']
         self.factor[:] = state['factor']
         self._diagonal[: self.count] = state['diagonal']
@@ -157,7 +177,7 @@ class Basis:
         if self._store_is_shared:
             self._store, self._store_is_shared = self._store.take(np.arange(size)), False
         self._store.extend(samples)
-        self._reserve(self.count, size + len(positions))
+        self.reserve(self.count, size + len(positions))
         self.positions = np.concatenate([self.positions, positions])
         self.factor[size:] = np.hstack([z, corner])
         self.features[:, size:] = columns
@@ -172,24 +192,6 @@ class Basis:
         residuals = diagonal - _squared_norms(self.features)
         self._excess[: self.count] = residuals - self._threshold(diagonal)
         self._excess[self.positions] = -np.inf
-
-    def _reserve(self, count: int, size: int) -> None:
-        """Make room for `count` samples and `size` basis vectors."""
-        height, width = len(self.rows), len(self._factor)
-        if count <= height and size <= width:
-            return
-        features, factor = self.features, self.factor
-        if count > height:
-            height = count + count // 2 + 64
-            self._diagonal = np.resize(self._diagonal, height)
-            self._excess = np.resize(self._excess, height)
-        if size > width:
-            width = (size + size // 4 + 16) | 7  # With the leading 1, whole cache lines.
-            self._factor = np.zeros((width, width))
-            self.factor[:] = factor
-        self.rows = np.empty((height, width + 1))
-        self.rows[:, 0] = 1
-        self.features[:] = features
 
 
 def _squared_norms(rows: Floats) -> Floats:

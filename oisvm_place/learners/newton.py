@@ -8,16 +8,22 @@ from oisvm_place.arrays import Floats, Indices
 from oisvm_place.learners._newton import Hinge, Problem
 
 _FACTOR_BYTES = 2**28  # The classes past this much factorize their Hessian anew when they change.
+_FEW_ROWS = 100
+_ROUGH_STEPS = 16
+_ROUGH_STIFFNESS = 0.04  # ADMM's ρ, as a share of C.
+_ROUGH_RELAXATION = 1.8
 
 
 class OneAgainstRest:
-    """Solves from `weights`, a row (b, w) for each class, and from then on from its last optimum.
+    """Starts each solve from the last optimum, unless most of the rows are new since then.
 
+    `weights` has a row (b, w) for each class, near the optimum of the first `known` rows.
     Rows and columns may be appended between solves. After any other change, make a new one.
     """
 
-    def __init__(self, C: float, weights: Floats) -> None:
+    def __init__(self, C: float, weights: Floats, known: int) -> None:
         self._C = C
+        self._known = known
         self._start = weights
         self._width = weights.shape[1]
         self._problem = Problem(C)
@@ -26,7 +32,7 @@ class OneAgainstRest:
         self._seen = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OneAgainstRest, (self._C, self.weights(self._width))
+        return OneAgainstRest, (self._C, self.weights(self._width), self._known)
 
     def weights(self, width: int) -> Floats:
         """Return the last solution, with zeros for the columns that have come since."""
@@ -45,22 +51,47 @@ class OneAgainstRest:
     def solve(self, rows: Floats, classes: Indices, width: int) -> None:
         """Find the optimum on rows[:len(classes), :width]."""
         new = set(classes[self._seen :].tolist()) - self._present
-        if new:
-            self._add_classes(new, width)
+        if len(classes) > 2 * self._known + _FEW_ROWS:
+            self._present |= new
+            self._hinges.clear()
+            self._add_hinges(_rough_weights(rows[: len(classes), :width], classes, self._C))
+        elif new:
+            weights = self.weights(width)
+            self._present |= new
+            self._add_hinges(weights)
+        self._known = len(classes)
         self._seen, self._width = len(classes), width
         self._problem.extend(rows, classes, len(classes), width)
         factors = _FACTOR_BYTES // (8 * rows.shape[1] ** 2)
         for index, hinge in enumerate(self._hinges.values()):
             hinge.solve(index < max(factors, 1))
 
-    def _add_classes(self, new: set[int], width: int) -> None:
-        weights = self.weights(width)
-        self._present |= new
+    def _add_hinges(self, weights: Floats) -> None:
         present = sorted(self._present)
         # Of two classes, one mirrors the other. A lone one has nothing to be told from.
         needed = present if len(present) > 2 else present[1:]
         for number in needed:
             if number not in self._hinges:
                 known = number < len(weights) and weights[number, 1:].any()
-                start = weights[number] if known else np.zeros(width)
+                start = weights[number] if known else np.zeros(weights.shape[1])
                 self._hinges[number] = Hinge(self._problem, number, start)
+
+
+def _rough_weights(rows: Floats, classes: Indices, C: float) -> Floats:
+    """Return weights near the optimum, by a few steps of ADMM on the scores of all classes.
+
+    Those share one Hessian, where Newton's first steps would each build one over most samples.
+    """
+    targets = np.where(classes == np.arange(classes.max() + 1)[:, None], 1.0, -1.0)
+    hessian = rows.T @ rows
+    diagonal = np.einsum('ii->i', hessian)
+    diagonal *= 1 + 1e-12  # Regular in spite of rounding, however long the rows are.
+    diagonal[1:] += 1 / (_ROUGH_STIFFNESS * C)
+    inverse = np.linalg.inv(hessian)
+    margins, lift = np.ones_like(targets), np.zeros_like(targets)
+    for _ in range(_ROUGH_STEPS):
+        weights = (targets * (margins + lift)) @ rows @ inverse
+        margins += _ROUGH_RELAXATION * (targets * (weights @ rows.T) - margins) - lift
+        lift = np.maximum(1 - margins, 0) / (1 + _ROUGH_STIFFNESS)
+        margins += lift
+    return weights

@@ -31,6 +31,7 @@ class OISVMMachine(EditableMachine):
         self._basis = Basis(kernel, eta)
         self._classes: Indices = np.empty(0, dtype=np.intp)
         self._crowded = False  # More samples have asked for a seat than there are seats.
+        self._known = 0  # How many of the samples the weights have been solved for.
         self._start_from(np.zeros((0, 1)))
 
     @property
@@ -40,6 +41,7 @@ class OISVMMachine(EditableMachine):
     def learn(self, samples: Samples, classes: Indices) -> None:
         diagonal = self._basis.diagonal(samples)
         classes = np.concatenate([self._classes, np.asarray(classes, dtype=np.intp)])
+        self._basis.reserve(len(classes), 0)
         seats_are_cleared = False
         for start in range(0, len(samples), _BLOCK):
             block = slice(start, start + _BLOCK)
@@ -85,9 +87,9 @@ class OISVMMachine(EditableMachine):
             self._basis.frozen_store(), self._basis.positions, expansion, weights[:, 0].copy()
         )
 
-    def gram(self) -> Floats:
-        """Return the kernel values between all samples and the basis, as Z Lᵀ."""
-        return self._basis.features @ self._basis.factor.T
+    def gram(self, positions: Indices) -> Floats:
+        """Return the kernel values between the samples at `positions` and the basis, as Z Lᵀ."""
+        return self._basis.features[positions] @ self._basis.factor.T
 
     def relabel(self, classes: Indices) -> None:
         classes = np.array(classes, dtype=np.intp)
@@ -107,6 +109,7 @@ class OISVMMachine(EditableMachine):
         self._evict(self._basis.positions[~kept[self._basis.positions]])
         self._basis.keep(kept)
         self._classes = self._classes[kept]
+        self._known = int(kept[: self._known].sum())
         self._crowded &= len(self._classes) > self._max_basis
         self._start_from(self._weights()[: self._classes.max(initial=-1) + 1])
 
@@ -126,6 +129,7 @@ class OISVMMachine(EditableMachine):
         self._crowded = len(self._basis) > self._max_basis or bool(
             state['crowded'].item() and len(samples) > self._max_basis
         )
+        self._known = len(samples)
         self._start_from(state['weights'])
         self._solved = state['C'].item() == self._C
 
@@ -171,10 +175,10 @@ class OISVMMachine(EditableMachine):
 
     def _start_from(self, weights: Floats) -> None:
         """Drop the Hessians. Solving waits, since one edit is often followed by another."""
-        self._solver = OneAgainstRest(self._C, weights)
+        self._solver = OneAgainstRest(self._C, weights, self._known)
         self._solved = False
 
     def _solve(self) -> None:
         if not self._solved and len(self._classes):
             self._solver.solve(self._basis.rows, self._classes, len(self._basis) + 1)
-        self._solved = True
+        self._known, self._solved = len(self._classes), True
