@@ -85,7 +85,8 @@ def _backup(args: argparse.Namespace) -> None:
 
 
 def _labels(args: argparse.Namespace) -> None:
-    from oisvm_place.recordings.labels import write_labels
+    from oisvm_place.recordings.csv_text import write_csv
+    from oisvm_place.recordings.labels import Interval, write_labels
     from oisvm_place.teaching.intervals import labeled_intervals
 
     if args.output and args.output.exists():
@@ -94,7 +95,11 @@ def _labels(args: argparse.Namespace) -> None:
         lessons = ledger.lessons()
     if untimed := sum(lesson.start is None for lesson in lessons):
         print(f'Left out {untimed} lessons whose images had no stamps.', file=sys.stderr)
-    write_labels(args.output or Path('/dev/stdout'), labeled_intervals(lessons))
+    intervals = labeled_intervals(lessons)
+    if args.output:
+        write_labels(args.output, intervals)
+    else:
+        write_csv(sys.stdout, Interval._fields, intervals)
 
 
 @contextmanager

@@ -1,41 +1,55 @@
-"""A steady answer from a stream of noisy ones."""
+"""A steady answer from a stream of noisy ones. It counts seconds, not frames."""
 
 import math
 
 import numpy as np
 
 from oisvm_place.arrays import Floats
-from oisvm_place.rooms.settings import FilterSettings
 
-SHARPNESS = 8.0
-EVIDENCE_SECONDS = 0.2
-NOVELTY_SECONDS = 0.5
+SHARPNESS = 8.0  # Turns one frame's scores into probabilities.
+
+EVIDENCE_SECONDS = 0.2  # Frames closer than this share one frame's worth of evidence.
+EVIDENCE_SHARPNESS = 12.0
+# The share of frames that say nothing of the room, as when someone walks past. It bounds a frame's
+# evidence, so that at the default switch rate one frame cannot change the room, and two can.
+STRAY_SHARE = 0.25
+
+STRANGENESS_SECONDS = 0.5
+STRANGENESS_BOUND = 0.15  # An exact copy or a stray frame weighs no more than a clear case.
+HYSTERESIS = 0.01
 
 
-def probabilities(scores: Floats) -> Floats:
-    odds = np.exp(SHARPNESS * (scores - scores.max()))
+def probabilities(scores: Floats, sharpness: float = SHARPNESS) -> Floats:
+    odds = np.exp(sharpness * (scores - scores.max()))
     return odds / odds.sum()
 
 
 class RoomFilter:
-    def __init__(self) -> None:
-        self.belief: Floats | None = None
-        self.novelty = 1.0
+    """A hidden Markov filter for which room it is, and a running mean for whether it is any.
+
+    It starts from what one frame says on its own.
+    """
+
+    def __init__(self, scores: Floats, strangeness: float) -> None:
+        self.belief = probabilities(scores)
+        self.strangeness = _bounded(strangeness)
+        self.known = strangeness <= 0
 
     def update(
-        self,
-        chances: Floats,
-        novelty: float,
-        elapsed: float,
-        limit: float,
-        settings: FilterSettings,
-    ) -> bool:
-        if self.belief is None:
-            self.belief, self.novelty = chances, novelty
-        else:
-            stay = math.exp(-settings.switch_rate * elapsed)
-            prior = stay * self.belief + (1 - stay) / len(chances)
-            belief = prior * chances ** min(1, elapsed / EVIDENCE_SECONDS)
-            self.belief = belief / belief.sum()
-            self.novelty += (1 - math.exp(-elapsed / NOVELTY_SECONDS)) * (novelty - self.novelty)
-        return self.novelty <= limit
+        self, scores: Floats, strangeness: float, elapsed: float, switch_rate: float
+    ) -> None:
+        even = 1 / len(scores)
+        stay = math.exp(-switch_rate * elapsed)
+        evidence = probabilities(scores, EVIDENCE_SHARPNESS)
+        evidence += STRAY_SHARE * (even - evidence)
+        belief = stay * self.belief + (1 - stay) * even
+        belief *= evidence ** min(1, elapsed / EVIDENCE_SECONDS)
+        self.belief = belief / belief.sum()
+
+        weight = 1 - math.exp(-elapsed / STRANGENESS_SECONDS)
+        self.strangeness += weight * (_bounded(strangeness) - self.strangeness)
+        self.known = self.strangeness <= (HYSTERESIS if self.known else -HYSTERESIS)
+
+
+def _bounded(strangeness: float) -> float:
+    return min(max(strangeness, -STRANGENESS_BOUND), STRANGENESS_BOUND)

@@ -15,8 +15,8 @@ from oisvm_place.features.cues import Extractor, Features
 from oisvm_place.learners.machine import Machine
 from oisvm_place.learners.oisvm_machine import OISVMMachine
 from oisvm_place.recordings.items import Pose
-from oisvm_place.rooms.filter import RoomFilter, probabilities
-from oisvm_place.rooms.novelty import novelty_limit
+from oisvm_place.rooms.filter import RoomFilter
+from oisvm_place.rooms.novelty import novelty_limit, probes, strangeness
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
 from oisvm_place.rooms.room_map import central_pose
@@ -28,6 +28,7 @@ from oisvm_place.teaching.teachable import Teachable, with_stored
 from oisvm_place.teaching.teacher import Teacher
 
 SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
+SURE = 0.5  # Below this confidence, the time until it asks for a label runs.
 OTHER_FEATURES = (
     'These features were made with {theirs}, but the learner has {ours}. '
     'Start the camera and the learner with the same settings.'
@@ -61,7 +62,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
     def restart(self) -> None:
         """Let `observe` begin another stream of frames."""
         self._limiter = RateLimiter(self.settings.max_rate)
-        self._filter = RoomFilter()
+        self._filter: RoomFilter | None = None
         self._room = Room()
         self._stamp = self._sure_at = -math.inf
 
@@ -89,8 +90,8 @@ class RoomRecognizer(Teachable[RoomSettings]):
         model, sample = self.teacher.model, self.sample(image)
         if sample is None or not model.labels:
             return Room()
-        chances, novelty = _judge(model, sample)
-        return _room(model, chances, chances, novelty, novelty <= self._novelty_limit(model))
+        scores, novelty, strange = self._judge(model, sample)
+        return _room(model, RoomFilter(scores, strange), scores, novelty)
 
     def wants(self, stamp: float) -> bool:
         """Say whether `observe` would use a frame at `stamp`, so that extraction can be spared."""
@@ -109,10 +110,10 @@ class RoomRecognizer(Teachable[RoomSettings]):
         sample = self.sample(features)
         self._limiter.admit(stamp)
         if self.teacher.remember(sample, stamp, pose) or self._stamp == -math.inf:
-            self._filter, self._sure_at = RoomFilter(), stamp
+            self._filter, self._sure_at = None, stamp
         room = self._filtered(sample, elapsed=max(0.0, stamp - self._stamp))
         self._stamp = stamp
-        if room.label:
+        if room.confidence >= SURE:
             self._sure_at = stamp
         elif sample is not None and stamp - self._sure_at >= self.settings.ask_after:
             room = replace(room, unsure=True)
@@ -129,17 +130,24 @@ class RoomRecognizer(Teachable[RoomSettings]):
     def _filtered(self, sample: dict[str, Array] | None, elapsed: float) -> Room:
         model = self.teacher.model
         if model is not self._model:  # A correction must show at once.
-            self._model, self._filter = model, RoomFilter()
+            self._model, self._filter = model, None
         if sample is None or not model.labels:
             return Room()
-        chances, novelty = _judge(model, sample)
-        known = self._filter.update(
-            chances, novelty, elapsed, self._novelty_limit(model), self.settings
-        )
-        return _room(model, chances, self._filter.belief, self._filter.novelty, known)
+        scores, novelty, strange = self._judge(model, sample)
+        if self._filter:
+            self._filter.update(scores, strange, elapsed, self.settings.switch_rate)
+        else:
+            self._filter = RoomFilter(scores, strange)
+        return _room(model, self._filter, scores, novelty)
 
-    def _novelty_limit(self, model: Model) -> float:
-        return float(model.notes['novelty_limit']) * self.settings.novelty_tolerance
+    def _judge(self, model: Model, sample: dict[str, Array]) -> tuple[Floats, float, float]:
+        """Return the rooms' scores, the novelty and the strangeness, all from one kernel row."""
+        assert model.predictor
+        row = model.predictor.store.row(sample)
+        scores = (model.predictor.weights @ row + model.predictor.bias)[: len(model.labels)]
+        novelty = max(0.0, 1 - float(row.max(initial=0)))
+        limit = float(model.notes['novelty_limit']) * self.settings.novelty_tolerance
+        return scores, novelty, strangeness(novelty, limit, scores)
 
 
 def _subject(settings: RoomSettings) -> Subject:
@@ -155,25 +163,17 @@ def _subject(settings: RoomSettings) -> Subject:
 
 def _annotate(machine: Machine, model: Model) -> Mapping[str, Array]:
     assert model.predictor
-    gram = cast(OISVMMachine, machine).gram()
-    limit = novelty_limit(gram, model.predictor.positions, model.taught_by)
+    gram = cast(OISVMMachine, machine).gram(probes(len(model.ids)))
+    limit = novelty_limit(gram, model.predictor.positions, model.classes, model.taught_by)
     return {'novelty_limit': np.array(limit)}
 
 
-def _judge(model: Model, sample: dict[str, Array]) -> tuple[Floats, float]:
-    """Return each room's probability and the frame's novelty, both from one kernel row."""
-    assert model.predictor
-    row = model.predictor.store.row(sample)
-    scores = (model.predictor.weights @ row + model.predictor.bias)[: len(model.labels)]
-    return probabilities(scores), max(0.0, 1 - float(row.max(initial=0)))
-
-
-def _room(model: Model, chances: Floats, belief: Floats, novelty: float, known: bool) -> Room:
-    best = int(belief.argmax())
+def _room(model: Model, state: RoomFilter, scores: Floats, novelty: float) -> Room:
+    best = int(state.belief.argmax())
     return Room(
-        label=model.labels[best] if known else '',
-        confidence=float(belief[best]) if known else 0.0,
-        scores=dict(zip(model.labels, belief.tolist())),
-        top_label=model.labels[int(chances.argmax())],
+        label=model.labels[best] if state.known else '',
+        confidence=float(state.belief[best]) if state.known else 0.0,
+        scores=dict(zip(model.labels, state.belief.tolist())),
+        top_label=model.labels[int(scores.argmax())],
         novelty=novelty,
     )

@@ -12,4 +12,4 @@ class Room:
     scores: dict[str, float] = field(default_factory=dict)  # Each taught room's probability.
     top_label: str = ''  # The best room for this frame alone, however unfamiliar it looks.
     novelty: float = 1.0  # 0 for a taught view, and 1 for one that is like none.
-    unsure: bool = False  # Unknown for a while, so a label would help.
+    unsure: bool = False  # Unknown or in doubt for a while, so a label would help.

@@ -17,12 +17,16 @@ class RateSettings(Settings):
 @dataclass(frozen=True)
 class FilterSettings(Settings):
     switch_rate: float = setting(
-        0.25, 'Changes of room that the filter expects in a second', low=1e-4, high=100, live=True
+        0.8,
+        'How fast the filter lets go of a room, per second; lower is steadier',
+        low=1e-4,
+        high=100,
+        live=True,
     )
     novelty_tolerance: float = setting(
         1.0,
         'Scales how unfamiliar a place may look before it is unknown',
-        low=0,
+        low=0.01,
         high=100,
         live=True,
     )
