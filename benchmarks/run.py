@@ -1,6 +1,8 @@
 """Prints the benchmark as Markdown. Each `bench_<group>.py` here has a generator, `rows()`.
 
 Usage: run.py [GROUP...]
+
+By default it runs all groups but `lifetime`, which alone takes a quarter of an hour.
 """
 
 import importlib
@@ -71,7 +73,8 @@ def main(arguments: list[str]) -> int:
         sys.exit(f'No group is named {", ".join(unknown)}. There are: {", ".join(GROUPS)}.')
     print(machine(), flush=True)
     # A process for each group, so that one's imports and memory do not weigh on the next.
-    runs = [subprocess.run([sys.executable, __file__, '--here', g]) for g in arguments or GROUPS]
+    groups = arguments or [group for group in GROUPS if group != 'lifetime']
+    runs = [subprocess.run([sys.executable, __file__, '--here', group]) for group in groups]
     return int(any(run.returncode for run in runs))
 
 
