@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oisvm_place.cli.experiment import add_experiment_options, check_output, jobs_of, publish
 from oisvm_place.cli.options import Commands, add_settings, given_settings
-from oisvm_place.experiments.settings import Idol2Settings
+from oisvm_place.experiments.idol2.settings import Idol2Settings
 
 
 def add_commands(commands: Commands) -> None:
@@ -26,8 +26,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from oisvm_place.experiments import idol2_report as report
-    from oisvm_place.experiments.idol2 import run_idol2
+    from oisvm_place.experiments.idol2 import report
+    from oisvm_place.experiments.idol2.protocol import run_idol2
 
     settings = Idol2Settings(**given_settings(args, Idol2Settings))
     if args.figure:

@@ -14,15 +14,15 @@ import numpy as np
 from oisvm_place.arrays import Floats, Indices
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.gram import kernel_matrix
-from oisvm_place.experiments.idol2_sequences import (
+from oisvm_place.experiments.idol2.sequences import (
     PARTS,
     Extractor,
     Sequences,
     name_of,
     reference_crfh,
 )
+from oisvm_place.experiments.idol2.settings import Idol2Settings
 from oisvm_place.experiments.jobs import Jobs
-from oisvm_place.experiments.settings import Idol2Settings
 from oisvm_place.features.sift import HarrisLaplaceSift
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.kernels.histogram import SparseChi2

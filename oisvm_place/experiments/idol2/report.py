@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from oisvm_place.experiments.idol2 import BATCH, FIXED_PARTITION
+from oisvm_place.experiments.idol2.protocol import BATCH, FIXED_PARTITION
 from oisvm_place.experiments.scores import text_table
 from oisvm_place.report import Page
 
@@ -101,7 +101,7 @@ def _draw(axes: Axes, curves: list[Record], quantity: str) -> None:
         mean, deviation = curve[quantity]['mean'], curve[quantity]['deviation']
         shift = 0.07 * (index - (len(curves) - 1) / 2)  # So that the bars do not hide each other.
         steps = [step + 1 + shift for step in range(len(mean))]
-        style = {'color': color, 'linestyle': dashes, 'linewidth': 1.4, 'elinewidth': 0.7}
+        style: Record = {'color': color, 'linestyle': dashes, 'linewidth': 1.4, 'elinewidth': 0.7}
         axes.errorbar(steps, mean, deviation, label=curve['method'], **style)
     axes.set_xlabel('Step')
     axes.xaxis.set_major_locator(MaxNLocator(15, integer=True))

@@ -1,0 +1,1 @@
+"""The OISVM paper's experiment on the KTH-IDOL2 data set."""

@@ -1,0 +1,1 @@
+"""Grid search by cross-validation, for rooms and for pipes."""

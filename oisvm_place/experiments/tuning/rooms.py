@@ -1,0 +1,140 @@
+"""Grid search for the room recognizer. One kernel matrix for each cue serves the whole grid."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+
+from oisvm_place.arrays import Array, Floats, Image
+from oisvm_place.experiments.frames import Described, describe
+from oisvm_place.experiments.gram import kernel_matrix
+from oisvm_place.experiments.jobs import Jobs
+from oisvm_place.experiments.tuning.exam import Exam, Score, evenly_thinned, ranking
+from oisvm_place.experiments.tuning.grid import Grid
+from oisvm_place.features.cues import Extractor, cue_kernel
+from oisvm_place.features.settings import CUES, CueSettings
+from oisvm_place.kernels.base import Kernel
+from oisvm_place.kernels.dense import RBF
+from oisvm_place.kernels.fusion import Fusion
+from oisvm_place.kernels.histogram import SparseChi2
+from oisvm_place.kernels.precomputed import Precomputed
+from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.recordings.items import Frame
+from oisvm_place.recordings.labels import Spellings
+from oisvm_place.recordings.recording import Recording
+from oisvm_place.rooms.rate import RateLimiter
+from oisvm_place.rooms.settings import RoomSettings
+
+
+def tune_rooms(
+    recordings: Sequence[Recording], grid: Grid[RoomSettings], random: bool, jobs: Jobs
+) -> dict[str, Any]:
+    cues = {cue for candidate in grid.candidates() for cue in candidate.cues}
+    settings = replace(grid.start, cues=tuple(cues), weights=())
+    described = _described(recordings, settings, jobs)
+    return search(described.samples, described.labels, grid, random, jobs)
+
+
+def search(
+    samples: Sequence[dict[str, Array]],
+    labels: Sequence[str],
+    grid: Grid[RoomSettings],
+    random: bool,
+    jobs: Jobs,
+) -> dict[str, Any]:
+    """Cross-validate every candidate on `samples`, which are in time order."""
+    exam = Exam.of(labels, random)
+    matrices = _Matrices(samples, jobs)
+    # By kernel, and then by basis: candidates that differ only in C share both.
+    families: dict[CueSettings, dict[tuple[float, int], list[RoomSettings]]] = {}
+    for candidate in grid.candidates():
+        bases = families.setdefault(_cue_settings(candidate), defaultdict(list))
+        bases[candidate.eta, candidate.max_basis].append(candidate)
+    outcomes: dict[RoomSettings, list[Score]] = defaultdict(list)
+    for cue_settings, bases in jobs.progress(families.items(), 'Kernels', len(families)):
+        kernel = cast(Fusion, cue_kernel(cue_settings))
+        trials = [(basis, fold) for basis in bases for fold in range(len(exam.splits))]
+        units = [(*basis, [each.C for each in bases[basis]], fold) for basis, fold in trials]
+        shared = matrices.fused(kernel), kernel.positive_definite, exam
+        for (basis, _), scores in zip(trials, jobs.map(_score_fold, units, 'Folds', shared)):
+            for candidate, score in zip(bases[basis], scores):
+                outcomes[candidate].append(score)
+    return ranking(grid, outcomes, labels, random)
+
+
+def _score_fold(
+    matrix: Floats, positive_definite: bool, exam: Exam, unit: tuple[float, int, list[float], int]
+) -> list[Score]:
+    """Score each C. The basis does not depend on it, and each optimum is a start for the next."""
+    eta, max_basis, costs, fold = unit
+    train, test = exam.splits[fold]
+    kernel, rows = Precomputed(matrix, positive_definite), np.arange(len(matrix))
+    scores, state = {}, None
+    for C in sorted(costs):
+        machine = OISVMMachine(kernel, C, eta, max_basis or None)
+        if state:
+            machine.restore(state, list(train))
+        else:
+            machine.fit(train, exam.classes[train])
+            machine.settle()
+        state = machine.state()
+        scores[C] = exam.score(machine.predictor(), rows, test)
+    return [scores[C] for C in costs]
+
+
+class _Matrices:
+    def __init__(self, samples: Sequence[dict[str, Array]], jobs: Jobs) -> None:
+        self._samples, self._jobs = samples, jobs
+        self._computed = lru_cache(len(CUES) + 2)(self._compute)
+
+    def fused(self, fusion: Fusion) -> Floats:
+        matrix = np.zeros((len(self._samples),) * 2)
+        for cue, kernel in fusion.kernels.items():
+            matrix += fusion.weights[cue] * self._of(cue, kernel)
+        return matrix
+
+    def _of(self, cue: str, kernel: Kernel) -> Floats:
+        if isinstance(kernel, SparseChi2 | RBF):  # exp(−γd) = exp(−d)^γ
+            return self._computed(cue, replace(kernel, gamma=1.0)) ** kernel.gamma
+        return self._computed(cue, kernel)
+
+    def _compute(self, cue: str, kernel: Kernel) -> Floats:
+        return kernel_matrix(kernel, [[sample[cue] for sample in self._samples]], [], self._jobs)
+
+
+def _described(recordings: Sequence[Recording], settings: RoomSettings, jobs: Jobs) -> Described:
+    """Describe the frames that teaching would use, up to `max_samples` of them."""
+
+    def frames() -> Iterator[Frame]:
+        spellings = Spellings()
+        for recording in recordings:
+            limiter = RateLimiter(settings.max_rate)
+            for frame in recording.frames():
+                if limiter.admit(frame.stamp) and frame.label is not None:
+                    yield replace(frame, label=spellings.first(frame.label))
+
+    kept = set(evenly_thinned([str(frame.label) for frame in frames()], settings.max_samples))
+    chosen = (frame for position, frame in enumerate(frames()) if position in kept)
+    cues = _cue_settings(settings)
+    # A blank frame's settings hold the digest of the embedding's file, which a path does not.
+    signature = Extractor(cues)(np.zeros((240, 320), np.uint8)).settings
+    recipe = cues, tuple(signature.items())
+    described = describe(jobs.progress(chosen, 'Features', len(kept)), _extract, recipe, jobs)
+    described.warn()
+    return described
+
+
+def _extract(recipe: tuple[CueSettings, Any], images: list[Image]) -> list[dict[str, Array] | None]:
+    return [_extractor(recipe)(image).arrays or None for image in images]
+
+
+@lru_cache(1)
+def _extractor(recipe: tuple[CueSettings, Any]) -> Extractor:
+    return Extractor(recipe[0])
+
+
+def _cue_settings(settings: RoomSettings) -> CueSettings:
+    return CueSettings(**{item.name: getattr(settings, item.name) for item in fields(CueSettings)})
