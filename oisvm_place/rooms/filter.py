@@ -16,7 +16,9 @@ STRAY_SHARE = 0.25
 
 STRANGENESS_SECONDS = 0.5
 STRANGENESS_BOUND = 0.15  # An exact copy or a stray frame weighs no more than a clear case.
-HYSTERESIS = 0.01
+HYSTERESIS = 0.02
+# The odds of being in a taught place at all are even at this strangeness, and e to 1 a step below.
+EVEN_STRANGENESS, STRANGENESS_STEP = 0.03, 0.025
 
 
 def probabilities(scores: Floats, sharpness: float = SHARPNESS) -> Floats:
@@ -34,6 +36,12 @@ class RoomFilter:
         self.belief = probabilities(scores)
         self.strangeness = _bounded(strangeness)
         self.known = strangeness <= 0
+
+    @property
+    def confidence(self) -> float:
+        """The probability of the likeliest room, allowing that the place may be none of them."""
+        against = math.exp((self.strangeness - EVEN_STRANGENESS) / STRANGENESS_STEP)
+        return float(self.belief.max()) / (1 + against)
 
     def update(
         self, scores: Floats, strangeness: float, elapsed: float, switch_rate: float

@@ -8,20 +8,21 @@ import numpy as np
 from oisvm_place.arrays import Floats, Indices, Mask
 
 PROBES = 600  # Taught frames that are enough to find the limit.
-HELD_OUT_SHARE = 0.1  # Of a lesson, on each side of a frame.
-HELD_OUT_LEAST = 2
+# Frames held out on each side of a probe: a share of its lesson, but only a small one of all.
+SHARE_OF_LESSON, SHARE_OF_ALL, LEAST_REACH = 0.25, 0.05, 2
 PERCENTILE = 90
 LEAST_LIMIT = 0.3  # A robot that was taught standing still must allow for a small move.
-SCORE_WEIGHT = 0.05
+DOUBT_WEIGHT = 0.2
+USUAL_DOUBT = 0.2  # As a share of the most that there can be.
 
 
-def strangeness(novelty: float, limit: float, scores: Floats) -> float:
-    """Return by what share a view is past the `limit`, less a little if one room claims it.
+def strangeness(novelty: float, limit: float, chances: Floats) -> float:
+    """Return by what share a view is past the `limit`. Above 0, it is of no taught place.
 
-    Above 0, the view is of no taught place. A lone room claims every view, which says nothing.
+    A view that no room clearly claims must be more familiar, as it often lies between rooms.
     """
-    claim = min(max(float(scores.max()), -1), 1) if len(scores) > 1 else 0
-    return novelty / limit - 1 - SCORE_WEIGHT * claim
+    doubt, most = 1 - float(chances.max()), 1 - 1 / len(chances)
+    return novelty / limit - 1 + DOUBT_WEIGHT * (doubt - USUAL_DOUBT * most)
 
 
 def probes(samples: int) -> Indices:
@@ -38,7 +39,8 @@ def novelty_limit(gram: Floats, basis: Indices, classes: Indices, taught_by: Ind
     """
     probed = probes(len(classes))[:, None]
     lessons = np.unique(taught_by, return_inverse=True)[1]
-    reach = np.maximum(HELD_OUT_LEAST, HELD_OUT_SHARE * np.bincount(lessons)[lessons[probed]])
+    reach = np.minimum(SHARE_OF_LESSON * np.bincount(lessons), SHARE_OF_ALL * len(lessons))
+    reach = np.maximum(LEAST_REACH, reach[lessons[probed]])
     same_lesson = lessons[probed] == lessons[basis]
     neighbors = same_lesson & (abs(probed - basis) <= reach)
     repeats = ~same_lesson & (classes[probed] == classes[basis])

@@ -15,7 +15,7 @@ from oisvm_place.features.cues import Extractor, Features
 from oisvm_place.learners.machine import Machine
 from oisvm_place.learners.oisvm_machine import OISVMMachine
 from oisvm_place.recordings.items import Pose
-from oisvm_place.rooms.filter import RoomFilter
+from oisvm_place.rooms.filter import RoomFilter, probabilities
 from oisvm_place.rooms.novelty import novelty_limit, probes, strangeness
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
@@ -147,7 +147,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         scores = (model.predictor.weights @ row + model.predictor.bias)[: len(model.labels)]
         novelty = max(0.0, 1 - float(row.max(initial=0)))
         limit = float(model.notes['novelty_limit']) * self.settings.novelty_tolerance
-        return scores, novelty, strangeness(novelty, limit, scores)
+        return scores, novelty, strangeness(novelty, limit, probabilities(scores))
 
 
 def _subject(settings: RoomSettings) -> Subject:
@@ -169,10 +169,9 @@ def _annotate(machine: Machine, model: Model) -> Mapping[str, Array]:
 
 
 def _room(model: Model, state: RoomFilter, scores: Floats, novelty: float) -> Room:
-    best = int(state.belief.argmax())
     return Room(
-        label=model.labels[best] if state.known else '',
-        confidence=float(state.belief[best]) if state.known else 0.0,
+        label=model.labels[int(state.belief.argmax())] if state.known else '',
+        confidence=state.confidence if state.known else 0.0,
         scores=dict(zip(model.labels, state.belief.tolist())),
         top_label=model.labels[int(scores.argmax())],
         novelty=novelty,

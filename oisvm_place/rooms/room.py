@@ -9,7 +9,7 @@ class Room:
 
     label: str = ''
     confidence: float = 0.0  # The probability that `label` is right; 0 when unknown.
-    scores: dict[str, float] = field(default_factory=dict)  # Each taught room's probability.
+    scores: dict[str, float] = field(default_factory=dict)  # Probabilities, if it is a taught room.
     top_label: str = ''  # The best room for this frame alone, however unfamiliar it looks.
     novelty: float = 1.0  # 0 for a taught view, and 1 for one that is like none.
     unsure: bool = False  # Unknown or in doubt for a while, so a label would help.

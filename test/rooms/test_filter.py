@@ -36,7 +36,7 @@ def test_a_robot_that_is_carried_elsewhere_recovers_as_soon_at_any_rate(rate):
     for after, expected in ((claim(3), FAMILIAR), 3), ((claim(0), STRANGE), -1):
         rooms = answers([(claim(0), FAMILIAR)] * 60 * rate + [after] * 2 * rate, rate)
         delay = (rooms.index(expected) + 1) / rate - 60
-        assert 0.2 < delay < 0.55
+        assert 0.2 < delay < 0.65
         assert rooms[-1] == expected
 
 
