@@ -122,17 +122,12 @@ cdef class Problem:
                 if self.violation(new) > TOLERANCE:
                     self.settle(lines)
 
-    def start_from(self, Lines lines, signs, alpha, b):
-        """Reach the optimum for the first samples from any feasible `alpha`, on a new problem."""
+    def start_from(self, Lines lines, signs, alpha, scores, b):
+        """Reach the optimum on a new problem, from any feasible `alpha`. `scores` is Kα + b."""
         self.make_room(len(signs))
         self.size, self.b = len(signs), b
-        table = self.learned()
-        table[SIGN], table[ALPHA], table[ERROR] = signs, alpha, signs - b
-        cdef int[::1] support = np.append(np.flatnonzero(alpha), 0).astype(np.intc)
-        cdef double[::1] weights = -table[ALPHA, support]
+        self.learned()[:HELD] = signs, alpha, signs - scores
         with nogil:
-            self.add_kernel_rows(lines, &support[0], &weights[0], support.shape[0] - 1,
-                                 &self.table[ERROR, 0])
             self.settle(lines)
 
     def change_signs(self, Lines lines, const double[::1] signs):
@@ -271,20 +266,19 @@ cdef class Problem:
             beta[i] *= -direction
             beta[0] -= beta[i]
         self.member[self.members], beta[self.members] = c, direction
-        memset(&self.table[RATE, 0], 0, self.size * sizeof(double))
-        return self.add_kernel_rows(lines, &self.member[0], beta, self.members + 1,
-                                    &self.table[RATE, 0])
+        return self.combine_rows(lines, self.members + 1)
 
-    cdef int add_kernel_rows(self, Lines lines, const int* slots, const double* weights, int count,
-                             double* total) except -1 nogil:
+    cdef int combine_rows(self, Lines lines, int count) except -1 nogil:
+        """Set RATE to the kernel rows of the first `count` of `member`, weighted by β."""
         cdef const float* rows[4]
-        cdef double four[4]
+        cdef double weights[4]
         cdef int i, start
+        memset(&self.table[RATE, 0], 0, self.size * sizeof(double))
         for start in range(0, count, 4):
             for i in range(4):
-                rows[i] = row_of(lines, slots[min(start + i, count - 1)])
-                four[i] = weights[start + i] if start + i < count else 0
-            add_rows(total, rows, four, self.size)
+                rows[i] = row_of(lines, self.member[min(start + i, count - 1)])
+                weights[i] = self.beta[start + i] if start + i < count else 0
+            add_rows(&self.table[RATE, 0], rows, weights, self.size)
         return 0
 
     cdef Event next_event(self, int c, double direction, bint to_margin, bint may_enter,

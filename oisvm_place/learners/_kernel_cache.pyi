@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from oisvm_place.arrays import Array, Indices
+from oisvm_place.arrays import Array, Floats, Indices
 
 class Lines:
     def __init__(
@@ -12,4 +12,6 @@ class Lines:
         fetch: Callable[[int], None],
     ) -> None: ...
 
+def add_columns(values: Array, line_of: Array, rows: Floats) -> None: ...
+def move_lines(old: Array, lines: Indices, new: Array, length: int) -> None: ...
 def keep_columns(values: Array, lines: Indices, kept: Indices) -> None: ...

@@ -116,27 +116,21 @@ cdef class Problem:
         table[[RISE, FALL]] = table[[FALL, RISE]]
         return Problem(positive, self.C, self.tau, self.slots, table)
 
-    def violations(self, const double[:, ::1] rows, const Py_ssize_t[::1] classes):
-        """Return g_i − g_j for the worst pair of each new sample, given its kernel row."""
-        found = np.full(classes.shape[0], INFINITY)
-        if not self.has_both_signs():
-            return found
-        cdef double[::1] violation = found
-        cdef const double* alpha = &self.table[ALPHA, 0]
-        cdef const int* slot = &self.slot[0]
-        cdef const double* row
-        cdef double total
-        cdef Py_ssize_t i, k
-        with nogil:
-            for i in range(classes.shape[0]):
-                row, total = &rows[i, 0], 0
-                for k in range(self.size):
-                    total += alpha[k] * row[slot[k]]
-                if classes[i] == self.positive:
-                    violation[i] = 1 - total - self.g_min
-                else:
-                    violation[i] = self.g_max + 1 + total
-        return found
+    def write_alpha(self, double[::1] by_slot):
+        cdef int k
+        for k in range(self.size):
+            by_slot[self.slot[k]] = self.table[ALPHA, k]
+
+    def violations(self, const double[::1] sums, const Py_ssize_t[::1] classes, double[::1] out):
+        """Set `out` to g_i − g_j for the worst pair of each new sample, given its Kα."""
+        cdef Py_ssize_t i
+        for i in range(classes.shape[0]):
+            if not self.has_both_signs():
+                out[i] = INFINITY
+            elif classes[i] == self.positive:
+                out[i] = 1 - sums[i] - self.g_min
+            else:
+                out[i] = self.g_max + 1 + sums[i]
 
     def learn(self, Lines lines, const Py_ssize_t[::1] slots, const Py_ssize_t[::1] classes,
               const float[::1] diagonal):

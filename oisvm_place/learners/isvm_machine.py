@@ -28,12 +28,16 @@ class ISVMMachine(EditableMachine):
         return len(self._classes)
 
     def learn(self, samples: Samples, classes: Indices) -> None:
+        self._cache.check(samples)
         for start in range(0, len(classes), BLOCK):
-            block = np.asarray(classes[start : start + BLOCK], np.intp)
-            self._append(samples[start : start + BLOCK], block)
+            block = samples[start : start + BLOCK]
+            block_classes = np.asarray(classes[start : start + BLOCK], np.intp)
+            self._cache.extend(block, self._cache.store.rows(block))
+            self._classes = np.append(self._classes, block_classes)
+            self._counts = counted(self._counts, block_classes)
             lines = self._cache.lines()
             for index, problem in self._problems.items():
-                problem.learn(lines, _signs(block, index))
+                problem.learn(lines, _signs(block_classes, index))
             self._meet_classes()
 
     def fit(self, samples: Samples, classes: Indices) -> None:
@@ -42,11 +46,11 @@ class ISVMMachine(EditableMachine):
         rough.fit(samples, classes)
         guess = rough.predictor()
         del rough  # Its cache goes before ours is filled.
-        self._append(samples, classes)
-        for index in classes_to_solve(self._counts):
-            alpha = np.zeros(len(self))
-            alpha[guess.positions] = guess.weights[index]
-            self._start(index, alpha, guess.bias[index])
+        self._set_classes(classes)
+        solved = classes_to_solve(self._counts)
+        alpha = np.zeros((len(solved), len(self)))
+        alpha[:, guess.positions] = guess.weights[solved]
+        self._start_all(samples, solved, alpha, guess.bias[solved])
 
     def relabel(self, classes: Indices) -> None:
         self._set_classes(classes)
@@ -76,22 +80,16 @@ class ISVMMachine(EditableMachine):
             'classes': self._classes.copy(),
             'counts': self._counts.copy(),
             'solved': np.array(list(self._problems), np.intp),
-            'alpha': np.array([problem.alpha for problem in problems]),
+            'alpha': np.reshape(
+                [problem.alpha for problem in problems], (len(problems), len(self))
+            ),
             'bias': np.array([problem.bias for problem in problems]),
         }
 
     def restore(self, state: Mapping[str, Array], samples: Samples) -> None:
-        self._append(samples, state['classes'])
+        self._classes = np.array(state['classes'], np.intp)
         self._counts = np.array(state['counts'], np.intp)
-        for index, alpha, bias in zip(state['solved'].tolist(), state['alpha'], state['bias']):
-            self._start(index, alpha, bias)
-
-    def _append(self, samples: Samples, classes: Indices) -> None:
-        for start in range(0, len(classes), BLOCK):
-            block = samples[start : start + BLOCK]
-            self._cache.extend(block, self._cache.store.rows(block))
-        self._classes = np.append(self._classes, classes)
-        self._counts = counted(self._counts, classes)
+        self._start_all(samples, state['solved'].tolist(), state['alpha'], state['bias'])
 
     def _set_classes(self, classes: Indices) -> None:
         """Replace the classes, and drop the problems that are no longer needed."""
@@ -103,11 +101,17 @@ class ISVMMachine(EditableMachine):
     def _meet_classes(self) -> None:
         for index in classes_to_solve(self._counts):
             if index not in self._problems:
-                self._start(index, np.zeros(len(self)), 0.0)
+                self._start(index, np.zeros(len(self)), np.zeros(len(self)), 0.0)
 
-    def _start(self, index: int, alpha: Floats, bias: float) -> None:
+    def _start_all(self, samples: Samples, solved: list[int], alpha: Floats, bias: Floats) -> None:
+        """Take the first samples, with a feasible row of `alpha` for each class in `solved`."""
+        scores = self._cache.start(samples, alpha) + bias[:, None]
+        for start in zip(solved, alpha, scores, bias):
+            self._start(*start)
+
+    def _start(self, index: int, alpha: Floats, scores: Floats, bias: float) -> None:
         self._problems[index] = problem = Problem(self._C)
-        problem.start_from(self._cache.lines(), _signs(self._classes, index), alpha, bias)
+        problem.start_from(self._cache.lines(), _signs(self._classes, index), alpha, scores, bias)
 
 
 def _signs(classes: Indices, positive: int) -> Floats:

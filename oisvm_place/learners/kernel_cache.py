@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from oisvm_place.arrays import Floats, Indices
+from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Samples
-from oisvm_place.learners._kernel_cache import Lines, keep_columns
+from oisvm_place.learners._kernel_cache import Lines, add_columns, keep_columns, move_lines
 
 BLOCK = 200  # Samples whose kernel rows come from one matrix product.
 CACHE_BYTES = 256 * 2**20
 _MIN_LINES = 4  # A solver reads this many rows at once.
+_LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
 class KernelCache:
@@ -26,7 +27,8 @@ class KernelCache:
         self.store = kernel.store()
         self.diagonal = np.empty(0, np.float32)
         self._clock = np.zeros(1, np.longlong)
-        self._values = np.empty((0, 0), np.float32)
+        self._memory = np.empty(0, np.float32)
+        self._values = np.empty((0, 0), np.float32)  # The lines, at the front of that memory.
         self._line_of = np.empty(0, np.intc)
         self._used_at = np.empty(0, np.longlong)  # 0 marks a free line.
 
@@ -35,6 +37,7 @@ class KernelCache:
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {
+            '_memory': np.empty(0, np.float32),
             '_values': np.empty((0, 0), np.float32),
             '_line_of': np.full(len(self), -1, np.intc),
             '_used_at': np.empty(0, np.longlong),
@@ -42,29 +45,44 @@ class KernelCache:
 
     @property
     def nbytes(self) -> int:
-        return self._values.nbytes
+        return self._memory.nbytes
 
     def lines(self) -> Lines:
         """Return the solver's view, which holds until the slots change."""
         self._widen(len(self))
         return Lines(self._values, self._line_of, self._used_at, self._clock, self._fetch)
 
-    def extend(self, samples: Samples, rows: Floats) -> None:
-        """Give `samples` the next slots. `rows` is their kernel against the earlier slots."""
-        old, new = len(self), len(self) + len(samples)
-        block = np.empty((len(samples), new), np.float32)
+    def check(self, samples: Samples) -> None:
+        """Refuse samples whose kernel values a line cannot hold."""
         with np.errstate(over='ignore'):
-            block[:, :old], block[:, old:] = rows, self._kernel(samples, samples)
-        if not np.isfinite(block[:, old:]).all():
+            largest = np.abs(self._kernel.diagonal(samples)).max(initial=0)
+        if not largest < _LARGEST_VALUE:
             raise InputError('The kernel overflows on these samples. Scale them, or lower gamma.')
+
+    def extend(self, samples: Samples, rows: Floats) -> None:
+        """Give `samples` the next slots, and lines. `rows` is their kernel against the others."""
+        old, new = len(self), len(self) + len(samples)
+        among_them = self._kernel(samples, samples)
         self._widen(new)
-        cached = np.flatnonzero(self._line_of >= 0)
-        self._values[self._line_of[cached], old:new] = block.T[cached]
-        self.store.extend(samples)
-        self.diagonal = np.append(self.diagonal, block[:, old:].diagonal())
-        self._line_of = np.append(self._line_of, np.full(len(samples), -1, np.intc))
+        add_columns(self._values, self._line_of, rows)
+        self._append(samples, among_them.diagonal())
         room = len(self._values)
-        self._values[self._claim(np.arange(old, new)[:room]), :new] = block[:room]
+        lines = self._claim(np.arange(old, new)[:room])
+        self._values[lines, :old], self._values[lines, old:new] = rows[:room], among_them[:room]
+
+    def start(self, samples: Samples, weights: Floats) -> Floats:
+        """Give `samples` the slots of an empty cache, and return `weights` times their kernel.
+
+        Only the samples with a weight get lines, so the cost is not quadratic.
+        """
+        self._append(samples, self._kernel.diagonal(samples))
+        self._widen(len(self))
+        sums, support = np.zeros(weights.shape), np.flatnonzero(weights.any(axis=0))
+        step = min(BLOCK, len(self._values)) or 1
+        for first in range(0, len(support), step):
+            slots = support[first : first + step]
+            sums += weights[:, slots] @ self._load(slots)
+        return sums
 
     def keep(self, slots: Indices) -> None:
         """Drop all but the ascending `slots`, which close ranks."""
@@ -74,14 +92,25 @@ class KernelCache:
         self.store = self.store.take(slots)
         keep_columns(self._values, np.flatnonzero(self._used_at), slots)
 
+    def _append(self, samples: Samples, diagonal: Floats) -> None:
+        self.store.extend(samples)
+        self.diagonal = np.concatenate([self.diagonal, diagonal], dtype=np.float32)
+        self._line_of = np.concatenate([self._line_of, np.full(len(samples), -1, np.intc)])
+
     def _fetch(self, slot: int) -> None:
-        slots = np.array([slot])
-        self._values[self._claim(slots), : len(self)] = self.store.rows(self.store.samples(slots))
+        self._load(np.array([slot]))
+
+    def _load(self, slots: Indices) -> Array:
+        """Give lines to `slots`, and return their rows as the lines hold them."""
+        rows = self.store.rows(self.store.samples(slots)).astype(np.float32)
+        self._values[self._claim(slots), : len(self)] = rows
+        return rows
 
     def _claim(self, slots: Indices) -> Indices:
-        """Hand the least recently used lines to `slots`."""
-        lines = np.argpartition(self._used_at, len(slots) - 1)[: len(slots)]
-        if self._used_at[lines].any():
+        """Hand free lines, or else the least recently used, to `slots`."""
+        lines = np.flatnonzero(self._used_at == 0)[: len(slots)]
+        if len(lines) < len(slots):
+            lines = np.argpartition(self._used_at, len(slots) - 1)[: len(slots)]
             self._line_of[np.isin(self._line_of, lines)] = -1
         self._clock += 1
         self._line_of[slots], self._used_at[lines] = lines, self._clock
@@ -91,14 +120,23 @@ class KernelCache:
         """Make the lines long enough for `needed` slots, at the cost of the least used lines."""
         if needed <= self._values.shape[1]:
             return
-        width = needed + needed // 2 + 64
+        width = needed + needed // 4 + 64
         count = max(_MIN_LINES, min(width, self._max_bytes // (4 * width)))
-        cached = np.flatnonzero(self._line_of >= 0)
-        cached = cached[np.argsort(-self._used_at[self._line_of[cached]])[:count]]
-        values, used_at = np.empty((count, width), np.float32), np.zeros(count, np.longlong)
-        for line, old_line in enumerate(self._line_of[cached]):
-            values[line, : len(self)] = self._values[old_line, : len(self)]
-        used_at[: len(cached)] = self._used_at[self._line_of[cached]]
-        self._line_of = np.full(len(self), -1, np.intc)
-        self._line_of[cached] = np.arange(len(cached))
-        self._values, self._used_at = values, used_at
+        values = self._memory_for(count * width).reshape(count, width)
+        latest = np.argsort(-self._used_at)[: min(count, np.count_nonzero(self._used_at))]
+        kept = np.sort(latest)
+        move_lines(self._values, kept, values, len(self))
+        new_line = np.full(len(self._values) + 1, -1, np.intc)  # The last entry maps -1 to -1.
+        new_line[kept] = np.arange(len(kept))
+        used_at = np.zeros(count, np.longlong)
+        used_at[: len(kept)] = self._used_at[kept]
+        self._values, self._line_of, self._used_at = values, new_line[self._line_of], used_at
+
+    def _memory_for(self, size: int) -> Array:
+        """Return room for `size` values. Memory costs only once it is touched, so take plenty."""
+        if size > len(self._memory):
+            plenty = max(size, self._max_bytes // 4)
+            while plenty // 8 >= size:
+                plenty //= 8
+            self._memory = np.empty(plenty, np.float32)
+        return self._memory[:size]

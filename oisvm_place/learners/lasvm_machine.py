@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oisvm_place.arrays import Indices, Mask
+from oisvm_place.arrays import Floats, Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._lasvm import Problem
 from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick
@@ -47,6 +47,7 @@ class LASVMMachine(Machine):
         self._last: Predictor | None = None
 
     def learn(self, samples: Samples, classes: Indices) -> None:
+        self._cache.check(samples)
         start = 0
         while start < len(classes):
             size = min(BLOCK, self._period - self._unfinished, len(classes) - start)
@@ -63,6 +64,7 @@ class LASVMMachine(Machine):
             self.finish()
 
     def fit(self, samples: Samples, classes: Indices) -> None:
+        self._cache.check(samples)
         classes = np.asarray(classes, np.intp)
         positions = self._reserve.offer(samples, classes)
         self._meet_classes()
@@ -122,7 +124,7 @@ class LASVMMachine(Machine):
             return 0.0
         cache = self._cache
         rows = cache.store.rows(samples) if len(cache) else np.empty((len(classes), 0))
-        violations = np.array([problem.violations(rows, classes) for problem in self._problems])
+        violations = self._violations(rows, classes)
         slots = self._slots_of(positions)
         if (held := slots >= 0).any():
             violations[self._membership()[:, slots] & held] = 0
@@ -139,6 +141,16 @@ class LASVMMachine(Machine):
         if len(new):
             self._release_slots()
         return violations.max()
+
+    def _violations(self, rows: Floats, classes: Indices) -> Floats:
+        """Return how far each problem is from content with each sample, given its kernel row."""
+        alpha = np.zeros((len(self._problems), len(self._cache)))
+        for problem, its_alpha in zip(self._problems, alpha):
+            problem.write_alpha(its_alpha)
+        violations = np.empty((len(alpha), len(rows)))
+        for problem, sums, its_violations in zip(self._problems, alpha @ rows.T, violations):
+            problem.violations(sums, classes, its_violations)
+        return violations
 
     def _optimize(self) -> None:
         lines = self._cache.lines()

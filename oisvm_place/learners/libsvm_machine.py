@@ -10,6 +10,7 @@ from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.kernels.dense import RBF, Linear, Polynomial, Sigmoid
 from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, counted
 from oisvm_place.learners.machine import Machine, Predictor
+from oisvm_place.limits import check_limit
 
 _LIBSVM_NAMES: dict[type, str] = {
     Linear: 'linear',
@@ -17,9 +18,11 @@ _LIBSVM_NAMES: dict[type, str] = {
     RBF: 'rbf',
     Sigmoid: 'sigmoid',
 }
-# The kernel matrix of this many samples takes 512 MB. Beyond it LIBSVM computes the kernels that
-# it knows by itself, which is slower.
-_MAX_MATRIX_SAMPLES = 8000
+# LIBSVM computes only the kernel rows that it needs, but slowly, and anew for each class. So it is
+# given the whole matrix, unless that would be large or the samples are short and of two classes.
+_LARGE_MATRIX = 8000  # Samples; 512 MB.
+_SHORT_SAMPLE = 64  # Features.
+_MAX_MATRIX = 25_000  # Samples; 5 GB.
 _MAX_ITERATIONS = 10_000_000
 
 
@@ -36,6 +39,9 @@ class BatchMachine(Machine):
         self._changed = True
 
     def learn(self, samples: Samples, classes: Indices) -> None:
+        if type(self._kernel) not in _LIBSVM_NAMES:
+            held = len(self._store) + len(classes)
+            check_limit('samples in a batch SVM with this kernel', held, _MAX_MATRIX)
         self._store.extend(samples)
         self._classes = np.append(self._classes, classes)
         self._positions = np.append(self._positions, self._counts.sum() + np.arange(len(classes)))
@@ -57,7 +63,7 @@ class BatchMachine(Machine):
         wanted = classes_to_solve(self._counts)
         if not wanted:
             return {}
-        inputs, parameters = self._libsvm_inputs()
+        inputs, parameters = self._libsvm_inputs(len(wanted))
         expansions = {}
         for index in wanted:
             svc = SVC(C=self._C, max_iter=_MAX_ITERATIONS, **parameters)
@@ -66,10 +72,12 @@ class BatchMachine(Machine):
             expansions[index] = Expansion(svc.support_, svc.dual_coef_[0], svc.intercept_[0])
         return expansions
 
-    def _libsvm_inputs(self) -> tuple[Samples, dict[str, Any]]:
+    def _libsvm_inputs(self, problems: int) -> tuple[Samples, dict[str, Any]]:
         kernel: Any = self._kernel
         samples = self._store.samples(np.arange(len(self._store)))
-        if len(samples) > _MAX_MATRIX_SAMPLES and type(kernel) in _LIBSVM_NAMES:
+        if type(kernel) in _LIBSVM_NAMES and (
+            len(samples) > _LARGE_MATRIX or (problems == 1 and len(samples[0]) <= _SHORT_SAMPLE)
+        ):
             return samples, {'kernel': _LIBSVM_NAMES[type(kernel)], **asdict(kernel)}
         return self._store.rows(samples), {'kernel': 'precomputed'}
 

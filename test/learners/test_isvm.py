@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC
 
 from oisvm_place import ISVM, InputError
-from oisvm_place.kernels.dense import RBF, dense_kernel
+from oisvm_place.kernels.dense import RBF, Linear, Polynomial, Sigmoid
 from oisvm_place.learners.isvm_machine import ISVMMachine
 from oisvm_place.recordings.table import read_table
 
@@ -26,22 +26,15 @@ ACTIONS = [
 def svc_scores(X, y, queries, classes, **parameters):
     scores = np.full((len(queries), classes), -1.0)
     for c in np.unique(y):
-        svc = SVC(tol=1e-8, **parameters)
+        svc = SVC(tol=1e-7, **parameters)
         scores[:, c] = 1 if (y == c).all() else svc.fit(X, y == c).decision_function(queries)
     return scores
 
 
-@given(
-    actions=st.lists(st.sampled_from(ACTIONS), min_size=5, max_size=15),
-    kernel=st.sampled_from(['rbf', 'linear', 'poly']),
-    C=st.sampled_from([0.01, 1, 30]),
-    on_a_grid=st.booleans(),  # Then there are duplicates, ties and singular margin sets.
-    seed=st.integers(0, 10**6),
-)
-def test_any_sequence_of_changes_gives_the_decisions_of_svc(actions, kernel, C, on_a_grid, seed):
+def changes(actions, kernel, C, on_a_grid, seed):
+    """Yield the model after each action, with the samples and classes that it should hold."""
     random = np.random.default_rng(seed)
-    X, y, queries = np.empty((0, 2)), np.empty(0, np.intp), random.normal(size=(20, 2))
-    machine = ISVMMachine(dense_kernel(kernel, 0.5, 2, 1.0), C)
+    X, y, machine = np.empty((0, 2)), np.empty(0, np.intp), ISVMMachine(kernel, C)
     for action in ['learn many', *actions]:
         if action.startswith('learn'):
             new = random.normal(size=(20 if 'many' in action else 1, 2))
@@ -57,15 +50,41 @@ def test_any_sequence_of_changes_gives_the_decisions_of_svc(actions, kernel, C, 
             y = np.where(random.random(len(y)) < 0.3, random.integers(3), y)
             machine.relabel(y)
         elif action == 'restore':
-            state, machine = machine.state(), ISVMMachine(dense_kernel(kernel, 0.5, 2, 1.0), C)
+            state, machine = machine.state(), ISVMMachine(kernel, C)
             machine.restore(state, X)
         else:
             machine = pickle.loads(pickle.dumps(machine))
-        scores = machine.predictor().all_scores(queries)
-        expected = svc_scores(
-            X, y, queries, scores.shape[1], kernel=kernel, C=C, gamma=0.5, degree=2, coef0=1
-        )
-        np.testing.assert_allclose(scores, expected, atol=1e-3)
+        yield machine.predictor(), X, y
+
+
+any_history = given(
+    actions=st.lists(st.sampled_from(ACTIONS), min_size=5, max_size=15),
+    C=st.sampled_from([0.01, 1, 100]),
+    on_a_grid=st.booleans(),  # Then there are duplicates, ties and singular margin sets.
+    seed=st.integers(0, 10**6),
+)
+
+
+@any_history
+def test_any_sequence_of_changes_gives_the_decisions_of_svc(actions, C, on_a_grid, seed):
+    queries = np.random.default_rng(0).normal(size=(20, 2))
+    for model, X, y in changes(actions, RBF(0.5), C, on_a_grid, seed):
+        expected = svc_scores(X, y, queries, len(model.bias), C=C, gamma=0.5)
+        np.testing.assert_allclose(model.all_scores(queries), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize('kernel', [Linear(), Polynomial(0.5, 2, 1.0), Sigmoid(0.5, -1.0)])
+@any_history
+def test_singular_and_indefinite_kernels_leave_no_duality_gap(kernel, actions, C, on_a_grid, seed):
+    # SVC can take minutes on these. The gap is 0 just where the optimality conditions hold.
+    for model, X, y in changes(actions, kernel, C, on_a_grid, seed):
+        for c in np.unique(y) if len(set(y)) > 1 else []:
+            signs, alpha = np.where(y == c, 1, -1), np.zeros(len(y))
+            alpha[model.positions] = model.weights[c]
+            assert abs(alpha.sum()) < 1e-6 and (alpha * signs >= 0).all() and max(abs(alpha)) <= C
+            slack = 1 - signs * model.all_scores(X)[:, c]
+            gap = C * np.maximum(slack, 0) - np.abs(alpha) * slack
+            assert gap.max() < 1e-3 * C
 
 
 @pytest.mark.parametrize('name', ['banana', 'satimage'])
@@ -82,14 +101,25 @@ def test_learning_and_unlearning_real_samples_gives_the_decisions_of_svc(data, n
     np.testing.assert_allclose(ours.decision_function(X[-200:]), expected, atol=1e-3)
 
 
-def test_a_cache_smaller_than_the_margin_set_gives_the_same_model():
+@pytest.mark.parametrize('method', ['fit', 'partial_fit'])
+def test_a_cache_smaller_than_the_margin_set_gives_the_same_model(method):
     X = np.random.default_rng(0).normal(size=(60, 3))
     y = X[:, 0] * X[:, 1] > 0
     np.testing.assert_allclose(
-        ISVM(cache_bytes=1).partial_fit(X, y).decision_function(X),
+        getattr(ISVM(cache_bytes=1), method)(X, y).decision_function(X),
         SVC(C=10, tol=1e-8).fit(X, y).decision_function(X),
         atol=1e-4,
     )
+
+
+def test_a_machine_that_unlearned_everything_can_be_restored_and_taught_again():
+    X, y = np.arange(4.0)[:, None], np.array([0, 0, 1, 1])
+    first, second = ISVMMachine(RBF(1.0), 10), ISVMMachine(RBF(1.0), 10)
+    first.learn(X, 1 - y)
+    first.keep(np.zeros(4, bool))
+    second.restore(first.state(), [])
+    second.learn(X, y)
+    assert second.predictor().all_scores(X).argmax(axis=1).tolist() == y.tolist()
 
 
 def test_a_predictor_is_untouched_by_unlearning():

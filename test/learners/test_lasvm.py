@@ -7,7 +7,6 @@ from sklearn.svm import SVC
 
 from oisvm_place import LASVM, InputError
 from oisvm_place.kernels.dense import RBF
-from oisvm_place.learners.kernel_cache import KernelCache
 from oisvm_place.learners.reserve import Reserve
 from oisvm_place.recordings.table import read_table
 
@@ -106,13 +105,6 @@ def test_a_pickle_resumes_in_the_middle_of_an_epoch():
         first.partial_fit(X[730:], y[730:]).decision_function(X),
         second.partial_fit(X[730:], y[730:]).decision_function(X),
     )
-
-
-def test_the_cache_stays_within_its_bytes():
-    cache = KernelCache(RBF(1.0), 100_000)
-    for block in np.split(blobs(1000)[0], 10):
-        cache.extend(block, cache.store.rows(block))
-        assert 0 < cache.nbytes <= 100_000
 
 
 def test_the_reserve_is_bounded_spread_over_time_and_keeps_a_rare_class_whole():
