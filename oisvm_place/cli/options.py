@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from oisvm_place.errors import InputError
 from oisvm_place.settings import Settings
 
 T = TypeVar('T')
@@ -37,30 +36,12 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
 
 def given_settings(args: argparse.Namespace, kind: type[Settings]) -> dict[str, Any]:
     """Return the settings that the user gave. An option wins over the parameter file."""
-    given = _parameters(args.params) if args.params else {}
-    given |= {name: value for name, value in vars(args).items() if value is not None}
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    if args.params:
+        from oisvm_place.cli.parameter_file import read_parameters
+
+        given = read_parameters(args.params, [d.name for d in kind.declared()]) | given
     return {d.name: d.clean(given[d.name]) for d in kind.declared() if d.name in given}
-
-
-def _parameters(path: Path) -> dict[str, Any]:
-    import yaml
-
-    try:
-        sections = list(_sections(yaml.safe_load(path.read_bytes())))
-    except yaml.YAMLError as error:
-        raise InputError(f'{path} is not YAML: {error}') from error
-    if not sections:
-        raise InputError(f'{path} is not a ROS parameter file: it has no ros__parameters.')
-    return {name: value for section in sections for name, value in section.items()}
-
-
-def _sections(node: Any) -> Iterable[dict[str, Any]]:
-    if isinstance(node, dict):
-        for name, child in node.items():
-            if name == 'ros__parameters' and isinstance(child, dict | None):
-                yield child or {}
-            else:
-                yield from _sections(child)
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
