@@ -4,11 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from oisvm_place.arrays import Array, Floats, Indices
+from oisvm_place.errors import InputError
 
 # One array (a dense row, a sparse histogram, a set of descriptors), or a dict of them by cue.
 Sample: TypeAlias = Any
 Samples: TypeAlias = Sequence[Sample] | Array
+
+_LARGEST_VALUE = 1e37  # Kernel caches, LIBSVM's among them, hold float32.
 
 
 class Store(ABC):
@@ -54,6 +59,16 @@ class Kernel(ABC):
     @abstractmethod
     def diagonal(self, samples: Samples) -> Floats:
         """Return K(x, x) for each of `samples`."""
+
+    def checked_diagonal(self, samples: Samples) -> Floats:
+        """Return `diagonal`, refusing samples that would spoil a model."""
+        diagonal = self.diagonal(samples)
+        if not diagonal.dot(diagonal) < _LARGEST_VALUE**2:
+            raise InputError(
+                f'The kernel of a sample with itself is {np.abs(diagonal).max():g}. '
+                'Give finite samples and scale them down, or lower gamma.'
+            )
+        return diagonal
 
     def __call__(self, samples: Samples, others: Samples) -> Floats:
         return self.store(others).rows(samples)

@@ -61,7 +61,8 @@ class Polynomial(DenseKernel):
         return self.coef0 >= 0
 
     def diagonal(self, samples: Samples) -> Floats:
-        return (self.gamma * _squared_norms(samples) + self.coef0) ** self.degree
+        with np.errstate(over='ignore'):  # The learners refuse an infinite value by name.
+            return (self.gamma * _squared_norms(samples) + self.coef0) ** self.degree
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices, Mask
-from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Samples, Store
 from oisvm_place.learners import _basis
 from oisvm_place.learners.archive import Archive
@@ -61,16 +60,6 @@ class Basis:
         expansion = np.array(weights, order='C')
         _basis.solve(self._factor, expansion, transposed=True)
         return expansion
-
-    def diagonal(self, samples: Samples) -> Floats:
-        """Return K(x, x) for `append`, refusing samples that would spoil the model."""
-        diagonal = self._kernel.diagonal(samples)
-        if not diagonal.dot(diagonal) < np.inf:
-            raise InputError(
-                f'The kernel of a sample with itself is {np.abs(diagonal).max():g}. '
-                'Give finite samples, and scale them down.'
-            )
-        return diagonal
 
     def reserve(self, count: int, size: int) -> None:
         """Make room for `count` samples and `size` basis vectors."""

@@ -3,7 +3,7 @@
 import math
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -52,8 +52,8 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Forget everything, and learn the samples `X` with the labels `y`."""
         samples, labels, inverse = self._checked_set(X, y)
         self._start(samples)
-        self.machine_.fit(samples, self._numbered(labels)[inverse])
-        self._predictor: Predictor | None = self.machine_.predictor()
+        self._teach(self.machine_.fit, samples, labels, inverse)
+        self._present()
         return self
 
     def partial_fit(self, X: Samples, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -62,19 +62,17 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         if not self.__sklearn_is_fitted__():
             self._start(samples)
         self._check_width(samples)
-        if classes is not None:
-            self._announce([*np.unique(classes).tolist(), *labels])
-        self.machine_.learn(samples, self._numbered(labels)[inverse])
-        self._predictor = None
+        announced = [] if classes is None else np.unique(classes).tolist()
+        self._teach(self.machine_.learn, samples, labels, inverse, announced)
         return self
 
     def learn_one(self, x: Sample, label: Hashable) -> None:
         """Learn one sample, without the cost of scikit-learn's checks."""
         if not self.__sklearn_is_fitted__():
             self._start(self._checked([x]))
-        samples = self._checked_one(x)
-        self.machine_.learn(samples, self._numbered([label]))
-        self._predictor = None
+        if not isinstance(label, Hashable):
+            _check_label(label)
+        self._teach(self.machine_.learn, self._checked_one(x), [label])
 
     def decision_function(self, X: Samples) -> Floats:
         """Return a column of scores for each of `classes_`; with two, one score for the second."""
@@ -121,7 +119,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.classes_: Array = np.empty(0)
         self._labels: list[Any] = []  # In the machine's order, which is that of their arrival.
         self._numbers: dict[Any, int] = {}
-        self._predictor = None
+        self._predictor: Predictor | None = None
 
     def _named_kernel(self, samples: Samples) -> DenseKernel:
         rows = np.asarray(samples)
@@ -134,26 +132,25 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_number('coef0', self.coef0, -math.inf)
         return dense_kernel(str(self.kernel), float(gamma), int(self.degree), float(self.coef0))
 
-    def _numbered(self, labels: list[Any]) -> Indices:
-        """Return the machine's number for each of the distinct `labels`, adding the new ones."""
-        if new := [label for label in labels if label not in self._numbers]:
-            self._announce(new)
-            self._labels += new
-            self._numbers = {label: number for number, label in enumerate(self._labels)}
-            self._announce(())
-        return np.array([self._numbers[label] for label in labels], dtype=np.intp)
-
-    def _announce(self, labels: Iterable[Any]) -> None:
-        """Give `labels` their places in `classes_`, which scikit-learn wants sorted."""
-        classes = {*self.classes_.tolist(), *labels}
-        check_limit('labels', len(classes), MAX_LABELS)
-        for label in classes:
-            if not isinstance(label, str | np.bool_) and not _is_whole(label):
-                raise InputError(f'A label must be text or a whole number, not {label!r}.')
-        if len({isinstance(label, str) for label in classes}) > 1:
-            raise InputError('The labels mix text and numbers. Give all of them as text.')
-        self.classes_ = np.array(sorted(classes))
-        self._columns = np.searchsorted(self.classes_, self._labels)
+    def _teach(
+        self,
+        learn: Callable[[Samples, Indices], None],
+        samples: Samples,
+        labels: list[Any],
+        inverse: Indices | slice = slice(None),
+        announced: Sequence[Any] = (),
+    ) -> None:
+        """Have `samples` learned as `labels[inverse]`. New labels count once that succeeds."""
+        places, classes = self._numbers, self.classes_
+        new = [label for label in labels if label not in places]
+        if new or announced:
+            classes = _sorted_classes({*classes.tolist(), *new, *announced})
+            places = {label: number for number, label in enumerate(self._labels + new)}
+        learn(samples, np.array([places[label] for label in labels], dtype=np.intp)[inverse])
+        self._predictor = None
+        if new or announced:
+            self._numbers, self._labels, self.classes_ = places, list(places), classes
+            self._columns = np.searchsorted(classes, self._labels)
 
     def _checked_set(self, X: Samples, y: ArrayLike) -> tuple[Samples, list[Any], Indices]:
         """Return the samples, their distinct labels, and which of those each sample has."""
@@ -181,7 +178,10 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _checked_one(self, x: Sample) -> Samples:
         if self._dense is None:
             return [x]
-        row = np.asarray(x, dtype=np.float64)
+        try:
+            row = np.asarray(x, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f'A sample must be a row of numbers: {error}.') from None
         if row.shape != (self.n_features_in_,):
             raise InputError(
                 f'A sample must be a row of {self.n_features_in_} values, not of shape {row.shape}.'
@@ -199,5 +199,16 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             )
 
 
-def _is_whole(label: Any) -> bool:
-    return isinstance(label, numbers.Real) and float(label).is_integer()
+def _check_label(label: Any) -> None:
+    whole = isinstance(label, numbers.Real) and float(label).is_integer()
+    if not (whole or isinstance(label, str | np.bool_)):
+        raise InputError(f'A label must be text or a whole number, not {label!r}.')
+
+
+def _sorted_classes(labels: set[Any]) -> Array:
+    check_limit('labels', len(labels), MAX_LABELS)
+    for label in labels:
+        _check_label(label)
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError('The labels mix text and numbers. Give all of them as text.')
+    return np.array(sorted(labels))

@@ -1,5 +1,6 @@
 """OISVM as a scikit-learn classifier."""
 
+from oisvm_place.arrays import Indices
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.estimator import KernelClassifier, check_number
 from oisvm_place.learners.oisvm_machine import OISVMMachine
@@ -40,8 +41,13 @@ class OISVM(KernelClassifier):
         self.max_basis = max_basis
 
     @property
+    def basis_(self) -> Indices:
+        """Where the basis vectors stand among the samples learned."""
+        return self._present().positions
+
+    @property
     def n_basis_(self) -> int:
-        return self.machine_.basis_size
+        return len(self.basis_)
 
     def _new_machine(self, kernel: Kernel) -> OISVMMachine:
         if self.eta != 0:

@@ -26,7 +26,7 @@ class OISVMMachine(EditableMachine):
     """One basis for all classes, of at most `max_basis` vectors unless that is None."""
 
     def __init__(self, kernel: Kernel, C: float, eta: float, max_basis: int | None = None) -> None:
-        self._C = C
+        self._kernel, self._C = kernel, C
         self._max_basis = sys.maxsize if max_basis is None else max_basis
         self._basis = Basis(kernel, eta)
         self._classes: Indices = np.empty(0, dtype=np.intp)
@@ -39,7 +39,7 @@ class OISVMMachine(EditableMachine):
         return len(self._basis)
 
     def learn(self, samples: Samples, classes: Indices) -> None:
-        diagonal = self._basis.diagonal(samples)
+        diagonal = self._kernel.checked_diagonal(samples)
         classes = np.concatenate([self._classes, np.asarray(classes, dtype=np.intp)])
         self._basis.reserve(len(classes), 0)
         seats_are_cleared = False
@@ -60,7 +60,7 @@ class OISVMMachine(EditableMachine):
             self.learn(samples, classes)
             return
         first, size = self._basis.count, len(self._basis)
-        self._basis.append(samples, self._basis.diagonal(samples))
+        self._basis.append(samples, self._kernel.checked_diagonal(samples))
         self._classes = np.concatenate([self._classes, np.asarray(classes, dtype=np.intp)])
         self._solved = False
         limit = max(2, _HURRIED_PAIRS // self._basis.count)
