@@ -35,5 +35,5 @@ def _run(args: argparse.Namespace) -> None:
         gauging = PipeSettings(features=settings.features)
         samples, labels = read_samples(args.sources, gauging, jobs, args.topic)
         found = compare(samples, labels, settings, args.random_split, jobs)
-    result = {'note': args.note, 'sources': [str(source) for source in args.sources], **found}
+    result = {'note': args.note, 'sources': [source.name for source in args.sources], **found}
     publish(args, result, report.page(result), report.summary(result))

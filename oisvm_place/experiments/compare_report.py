@@ -42,10 +42,10 @@ def figure(result: Record) -> Figure:
         axes.grid(alpha=0.25)
         if curve == 'seconds':
             axes.set_yscale('log')
-            axes.legend(frameon=False)
         else:
             axes.set_ylim(top=min(1.002, axes.get_ylim()[1]))
             axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc='lower right')
     return drawn
 
 
