@@ -5,8 +5,11 @@
 #   make test-oldest                             Run the tests on Jazzy's Python and libraries.
 #   make bench [GROUPS='crfh ros']               Time us beside the peers.
 #   make soak [MINUTES=20]                       Run the nodes for long, and mistreat them.
+#   make tables                                  Rewrite the parameter tables of docs/nodes.md.
 
 SHELL := bash
+# Packages are installed without bytecode, so each module is compiled on its first import.
+unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= python3
 VENV ?= .venv
 OUT ?= .
@@ -21,7 +24,7 @@ endif
 INSTALLED := $(ACTIVATE) && source $(OUT)/install/setup.bash
 HAS := $(VENV)/.has
 
-.PHONY: demo test lint pytest test-oldest bench soak build
+.PHONY: demo test lint pytest test-oldest bench soak tables build
 .NOTPARALLEL:
 
 demo: build
@@ -50,6 +53,9 @@ bench: $(HAS)-bench build
 
 soak: build
 	@$(INSTALLED) && python benchmarks/soak.py --minutes $(MINUTES)
+
+tables: build
+	@$(INSTALLED) && python scripts/parameter_tables.py
 
 # BUILD_TESTING only adds linters for the generated code, which the wheels lack.
 build: $(HAS)-$(LIBRARIES)

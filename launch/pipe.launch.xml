@@ -12,7 +12,8 @@
   <arg name="params" default="$(find-pkg-share oisvm_place)/config/pipe.yaml" description="A parameter file"/>
   <arg name="namespace" default="" description="Put before every relative name"/>
 
-  <let name="replay" value="$(not-equals '$(var bag)$(var teach)' '')"/>
+  <!-- Each side starts with a letter, because launch does not read '' as empty text. -->
+  <let name="replay" value="$(not-equals 'x$(var bag)$(var teach)' x)"/>
 
   <node pkg="oisvm_place" exec="pipe_node" namespace="$(var namespace)" output="screen">
     <param from="$(var params)"/>
@@ -36,5 +37,5 @@
   </node>
 
   <node pkg="rviz2" exec="rviz2" name="pipe_rviz" namespace="$(var namespace)" if="$(var rviz)"
-        args="-d '$(find-pkg-share oisvm_place)/config/pipe.rviz'"/>
+        args="-d $(find-pkg-share oisvm_place)/config/pipe.rviz"/>
 </launch>

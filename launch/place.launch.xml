@@ -15,7 +15,8 @@
   <arg name="camera" default="true" description="Start the camera node on this machine"/>
   <arg name="learner" default="true" description="Start the learner node on this machine"/>
 
-  <let name="replay" value="$(not-equals '$(var bag)$(var teach)' '')"/>
+  <!-- Each side starts with a letter, because launch does not read '' as empty text. -->
+  <let name="replay" value="$(not-equals 'x$(var bag)$(var teach)' x)"/>
 
   <node pkg="oisvm_place" exec="camera_node" namespace="$(var namespace)" output="screen" if="$(var camera)">
     <param from="$(var params)"/>
@@ -45,5 +46,5 @@
   </node>
 
   <node pkg="rviz2" exec="rviz2" name="place_rviz" namespace="$(var namespace)" if="$(var rviz)"
-        args="-d '$(find-pkg-share oisvm_place)/config/place.rviz' -f $(var frame)"/>
+        args="-d $(find-pkg-share oisvm_place)/config/place.rviz -f $(var frame)"/>
 </launch>

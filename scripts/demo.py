@@ -16,11 +16,9 @@ NODES = {'place': ['camera_node', 'learner_node'], 'pipe': ['pipe_node']}
 REPORT = Path('build/pipe-report').resolve()
 
 
-def play(ros: LocalRos, subject: str, teach: Path, test: Path) -> Path:
-    """Return the model file that the nodes were taught into."""
-    model = ros.folder / f'{subject}.oisvm'
+def play(ros: LocalRos, subject: str, teach: Path, test: Path) -> None:
     quiet = ['--log-level', 'error']
-    nodes = [ros.start(name, {'model_file': model}, more=quiet) for name in NODES[subject]]
+    nodes = [ros.start(name, {}, more=quiet) for name in NODES[subject]]
     player = ros.start('player', {'subject': subject, 'teach': teach, 'bag': test, 'speed': 0})
     while player.poll() is None and all(node.poll() is None for node in nodes):
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -28,7 +26,6 @@ def play(ros: LocalRos, subject: str, teach: Path, test: Path) -> Path:
     if player.poll() != 0:
         sys.exit('The demo stopped early, for the reason above.')
     stop(*nodes)
-    return model
 
 
 def show_rooms(ros: LocalRos, teach: Path, test: Path, note: str = '') -> None:
@@ -38,9 +35,9 @@ def show_rooms(ros: LocalRos, teach: Path, test: Path, note: str = '') -> None:
 
 def show_pipe(ros: LocalRos, teach: Path, test: Path, note: str = '') -> None:
     print(f'\n== Pipe{note}: pipe_node ==', flush=True)
-    model = play(ros, 'pipe', teach, test)
+    play(ros, 'pipe', teach, test)
     print(flush=True)
-    inspect = ['pipes', 'inspect', str(test), '--model', str(model), '--output', str(REPORT)]
+    inspect = ['pipes', 'inspect', str(test), '--teach', str(teach), '--output', str(REPORT)]
     if oisvm_place(inspect):
         sys.exit(1)
 

@@ -56,7 +56,7 @@ def install(part: str) -> None:
     elif part == 'oldest':
         install_library('-c', ROOT / 'scripts/jazzy-versions.txt')
     elif part == 'test':
-        pip(*EXTRAS['test'], *EXTRAS['embedding'], *EXTRAS['cluster'], 'onnx', *pins())
+        pip(*EXTRAS['test'], *pins())
     elif part == 'bench':
         pip('scikit-learn-intelex', *EXTRAS['embedding'], *pins())
         # Apart, because it would replace the plain OpenCV that the package must work with.

@@ -34,7 +34,6 @@ class BaseNode(Node, Generic[S]):
         self._ticks = 0
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
-        stop.wake = self._spinner.wake
         # Steady, because a paused simulation must not silence the warnings.
         clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / TICKS_PER_SECOND, self._tick, clock=clock)

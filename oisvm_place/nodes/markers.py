@@ -10,7 +10,6 @@ from visualization_msgs.msg import Marker, MarkerArray
 from oisvm_place.nodes.base import BaseNode
 
 Color = Sequence[float]
-GRAY = (0.55, 0.55, 0.55)
 WHITE = (1.0, 1.0, 1.0)
 
 

@@ -11,7 +11,6 @@ from oisvm_place.colors import color_of
 
 WIDTH = 640
 ROWS = 6
-GRAY = (110, 110, 110)
 
 
 def draw_overlay(frame: Image, label: str, confidence: float, scores: Mapping[str, float]) -> Image:
@@ -20,7 +19,7 @@ def draw_overlay(frame: Image, label: str, confidence: float, scores: Mapping[st
     if picture.ndim == 2:
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
     picture[:48] //= 4
-    picture[:48, :14] = bgr_of(label) if label else GRAY
+    picture[:48, :14] = bgr_of(label)
     write(picture[4:, 24:], f'{label}  {confidence:.0%}' if label else 'unknown', 28)
     for row, name in enumerate(sorted(scores, key=scores.__getitem__, reverse=True)[:ROWS]):
         strip = picture[48 + 26 * row : 74 + 26 * row, :270]

@@ -13,9 +13,9 @@ from geometry_msgs.msg import Point
 from visualization_msgs.msg import Marker
 
 from oisvm_place.arrays import Array
-from oisvm_place.colors import color_of
+from oisvm_place.colors import UNKNOWN_COLOR, color_of
 from oisvm_place.nodes.base import BaseNode
-from oisvm_place.nodes.markers import GRAY, WHITE, Color, Drawing, marker, point, text
+from oisvm_place.nodes.markers import WHITE, Color, Drawing, marker, point, text
 from oisvm_place.pipes.results import Finding, PipeState, wall_points
 
 FRAME = 'pipe'
@@ -62,7 +62,7 @@ class PipeMarkers(Drawing):
             return
         here = state.distance * METERS[state.unit]
         wall = [each for ring in self._rings.values() for each in ring.lines]
-        yield from lines(wall, 'wall', GRAY, 0.004, -here)
+        yield from lines(wall, 'wall', UNKNOWN_COLOR, 0.004, -here)
         yield from draw_section(state)
         near = [
             finding

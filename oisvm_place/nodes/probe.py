@@ -40,6 +40,7 @@ class Probe:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._closed = False
+        self._waker = self.node.create_guard_condition(lambda: None)
         self._thread = threading.Thread(target=self._spin, daemon=True)
         self._thread.start()
 
@@ -82,7 +83,7 @@ class Probe:
 
     def __exit__(self, *exception: object) -> None:
         self._closed = True
-        self._executor.wake()
+        self._waker.trigger()
         self._thread.join()
         self.node.destroy_node()
         self._context.shutdown()

@@ -23,14 +23,12 @@ class Stop:
 
     def __init__(self) -> None:
         self.asked = False
-        self.wake = lambda: None
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # Later threads inherit this.
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
         signal.sigwait(SIGNALS)
         self.asked = True
-        self.wake()
         time.sleep(GRACE_SECONDS)
         os._exit(0)  # Lessons reach the disk before training starts, so only training is cut off.
 

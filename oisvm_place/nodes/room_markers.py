@@ -9,7 +9,7 @@ from visualization_msgs.msg import Marker
 from oisvm_place import msg
 from oisvm_place.colors import color_of
 from oisvm_place.nodes.base import BaseNode
-from oisvm_place.nodes.markers import GRAY, WHITE, Drawing, marker, point, text
+from oisvm_place.nodes.markers import WHITE, Drawing, marker, point, text
 from oisvm_place.recordings.items import Pose
 
 CELL = 0.25  # Meters.
@@ -42,7 +42,7 @@ class RoomMarkers(Drawing):
         if not self._room:
             return
         pose = self._pose or Pose(0, 0, 0, self._room.header.frame_id or 'map')
-        color = color_of(self._label) if self._label else GRAY
+        color = color_of(self._label)
         yield marker(Marker.SPHERE, 'robot', pose.frame, color, 0.6, (pose.x, pose.y, 0.3))
         yield text(self._label or 'unknown', 'robot', pose.frame, WHITE, 0.7, (pose.x, pose.y, 1.8))
         yield from self._draw_trail(pose.frame, {*self._room.labels, self._room.tour})
@@ -52,7 +52,7 @@ class RoomMarkers(Drawing):
         for (column, row), label in self._trail.items():
             rooms[label if label in known else ''].append((column * CELL, row * CELL))
         for label, places in rooms.items():
-            color = color_of(label) if label else GRAY
+            color = color_of(label)
             points = [point(x, y, -CELL / 2) for x, y in places]
             yield marker(Marker.CUBE_LIST, 'trail', frame, color, CELL, points=points)
             if label:

@@ -12,8 +12,8 @@ class Scorecard:
         self._top, self._published = Confusion(), Confusion()
 
     def add(self, truth: str, answer: Any) -> None:
-        self._top.add(label_key(truth), label_key(answer.top_label))
-        self._published.add(label_key(truth), label_key(answer.label))
+        for confusion, said in (self._top, answer.top_label), (self._published, answer.label):
+            confusion.add(label_key(truth), said and label_key(said))
 
     def text(self, subject: str) -> str:
         """Return a table and a line of figures; nothing, if no answer had a true label."""

@@ -11,15 +11,15 @@ from oisvm_place.teaching.settings import TeachingSettings
 
 @dataclass(frozen=True)
 class ThreadSettings(Settings):
-    threads: int = setting(1, 'Threads for BLAS and for OpenCV.', low=1, high=64, live=True)
+    threads: int = setting(1, 'Threads for BLAS and for OpenCV', low=1, high=64, live=True)
 
 
 @dataclass(frozen=True)
 class ModelSettings(ThreadSettings, TeachingSettings):
     model_file: str = setting(
-        '', 'Where lessons are kept. Empty means $ROS_HOME/oisvm_place/NAMESPACE/NODE.oisvm.'
+        '', 'Where lessons are kept; empty means $ROS_HOME/oisvm_place/NAMESPACE/NODE.oisvm'
     )
-    temporary: bool = setting(False, 'Without a model_file, use one that is deleted at exit.')
+    temporary: bool = setting(False, 'Without a model_file, use one that is deleted at exit')
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,20 @@ class PipeParameters(ModelSettings, PipeSettings):
 @dataclass(frozen=True)
 class SubjectSettings(Settings):
     subject: str = setting(
-        'place', 'What is being taught: rooms, or pipe defects.', choices=('place', 'pipe')
+        'place', 'What is being taught: rooms, or pipe defects', choices=('place', 'pipe')
     )
 
 
 @dataclass(frozen=True)
 class PlayerParameters(SubjectSettings, RateSettings):
-    teach: str = setting('', 'A recording to play first, teaching its labels as it goes.')
-    bag: str = setting('', 'A recording to play, and to score where it has labels.')
-    topic: str = setting('', 'The image or scan topic to read, if a bag has several.')
+    teach: str = setting('', 'A recording to play first, teaching its labels as it goes')
+    bag: str = setting('', 'A recording to play, and to score where it has labels')
+    topic: str = setting('', 'The image or scan topic to read, if a bag has several')
     speed: float = setting(
         1.0,
-        'Times real time. 0 waits for each answer and no longer, at max_rate frames a second of '
-        'recorded time.',
+        'Times real time; 0 sends the next as soon as the last is answered',
         low=0,
         high=1000,
         live=True,
     )
-    loop: bool = setting(False, 'Play bag again and again.', live=True)
+    loop: bool = setting(False, 'Play bag again and again', live=True)

@@ -1,0 +1,44 @@
+"""Rewrites the parameter tables of docs/nodes.md from the settings. Run it with `make tables`."""
+
+import re
+from pathlib import Path
+
+from oisvm_place.nodes import settings
+from oisvm_place.nodes.parameters import allowed
+
+MANUAL = Path(__file__).parent.parent / 'docs/nodes.md'
+HEAD = '| Parameter | Default | Allowed | Live | Meaning |\n|---|---|---|---|---|\n'
+KINDS = {
+    'camera_node': settings.CameraParameters,
+    'learner_node': settings.LearnerParameters,
+    'pipe_node': settings.PipeParameters,
+    'player': settings.PlayerParameters,
+    'teach': settings.SubjectSettings,
+}
+
+
+def table(kind: type[settings.Settings], without: list[str]) -> str:
+    rows = []
+    for each in sorted(kind.declared(), key=lambda each: each.name.lower()):
+        if each.name not in without:
+            text = kind().as_text([each.name])[each.name]
+            default = f'`{text.lower() if each.kind is bool else text}`' if text else ''
+            cells = f'`{each.name}`', default, allowed(each), 'yes' * each.live, each.help
+            rows.append(f'| {" | ".join(cells)} |\n')
+    return HEAD + ''.join(rows)
+
+
+def main() -> None:
+    text = MANUAL.read_text()
+    of_camera = [each.name for each in settings.CameraParameters.declared()]
+    for node, kind in KINDS.items():
+        before, heading, after = text.partition(f'\n## {node}\n')
+        new = table(kind, of_camera if node == 'learner_node' else [])
+        old = re.search(r'\| Parameter \|.*\n(\|.*\n)+', after)
+        assert old, f'{MANUAL} has no parameter table for {node}.'
+        text = before + heading + after.replace(old[0], new, 1)
+    MANUAL.write_text(text)
+
+
+if __name__ == '__main__':
+    main()
