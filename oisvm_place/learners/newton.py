@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oisvm_place.arrays import Floats, Indices
+from oisvm_place.arrays import Floats, Indices, Mask
 from oisvm_place.learners._newton import Hinge, Problem
 
 _FACTOR_BYTES = 2**28  # The classes past this much factorize their Hessian anew when they change.
@@ -51,30 +51,45 @@ class OneAgainstRest:
     def solve(self, rows: Floats, classes: Indices, width: int) -> None:
         """Find the optimum on rows[:len(classes), :width]."""
         new = set(classes[self._seen :].tolist()) - self._present
-        if len(classes) > 2 * self._known + _FEW_ROWS:
+        afresh = len(classes) > 2 * self._known + _FEW_ROWS
+        if new or afresh:
+            used = rows[: len(classes), :width]
+            weights = _rough_weights(used, classes, self._C) if afresh else self.weights(width)
             self._present |= new
-            self._hinges.clear()
-            self._add_hinges(_rough_weights(rows[: len(classes), :width], classes, self._C))
-        elif new:
-            weights = self.weights(width)
-            self._present |= new
-            self._add_hinges(weights)
+            self._hinges = {} if afresh else self._hinges
+            self._add_hinges(weights, used, classes)
         self._known = len(classes)
         self._seen, self._width = len(classes), width
         self._problem.extend(rows, classes, len(classes), width)
-        factors = _FACTOR_BYTES // (8 * rows.shape[1] ** 2)
-        for index, hinge in enumerate(self._hinges.values()):
-            hinge.solve(index < max(factors, 1))
+        room = _FACTOR_BYTES
+        for hinge in self._hinges.values():
+            room -= hinge.solve(room)
 
-    def _add_hinges(self, weights: Floats) -> None:
+    def _add_hinges(self, weights: Floats, rows: Floats, classes: Indices) -> None:
         present = sorted(self._present)
         # Of two classes, one mirrors the other. A lone one has nothing to be told from.
         needed = present if len(present) > 2 else present[1:]
         for number in needed:
             if number not in self._hinges:
                 known = number < len(weights) and weights[number, 1:].any()
-                start = weights[number] if known else np.zeros(weights.shape[1])
+                start = weights[number] if known else _first_guess(rows, classes == number)
                 self._hinges[number] = Hinge(self._problem, number, start)
+
+
+def _first_guess(rows: Floats, own: Mask) -> Floats:
+    """Return weights along a new class's mean, at which few samples of the rest are active.
+
+    From zero all would be, and the first steps would each build a Hessian over most of them.
+    """
+    mean = rows[own].mean(axis=0)
+    mean[0] = 0
+    rivals = np.sort((rows @ mean)[~own])
+    high, low = mean @ mean, rivals[-min(len(rivals), own.sum() + _FEW_ROWS)]
+    if not low < 0.99 * high:
+        return np.zeros_like(mean)
+    weights = 2 / (high - low) * mean
+    weights[0] = (high + low) / (low - high)
+    return weights
 
 
 def _rough_weights(rows: Floats, classes: Indices, C: float) -> Floats:
