@@ -85,6 +85,7 @@ def _inspect(args: argparse.Namespace) -> None:
 
     model = args.model or 'pipes.oisvm'
     teach = ['oisvm-place', 'pipes', 'teach', args.bags[0], '--labels', drafts[0], '--model', model]
+    teach += ['--topic', args.topic] if args.topic else []
     lines = [
         *(f'{survey.name}: {summary(survey)}' for survey in surveys),
         f'Report: {report}',

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,16 +27,25 @@ class Trial:
     false_findings: int = 0
     meters: float = 0.0
 
-    def defect_accuracy(self, edges: bool = False) -> float:
-        """Over the healthy scans and the counted ones; with `edges`, over all scans."""
+    def run(self, inspector: PipeInspector, drives: Iterable[Drive]) -> Self:
+        for drive in drives:
+            self._score_scans(inspector, drive)
+            self._score_findings(inspector.findings, drive)
+        return self
+
+    def defect_accuracy(self, least: float = COUNTED) -> float:
+        """Over the healthy scans, and those that cut a defect where its size is `least` or more."""
         return _mean(
             (truth == HEALTHY) == (answer == HEALTHY)
             for size, truth, answer in self.scans
-            if edges or truth == HEALTHY or size >= COUNTED
+            if truth == HEALTHY or size >= least
         )
 
-    def found_once(self, least: float = COUNTED) -> float:
-        return _mean(len(found) == 1 for size, _, found in self.defects if size >= least)
+    def counted(self) -> list[tuple[Defect, list[Finding]]]:
+        return [(defect, found) for size, defect, found in self.defects if size >= COUNTED]
+
+    def found_once(self) -> float:
+        return _mean(len(found) == 1 for _, found in self.counted())
 
     def found(self, least: float, below: float = np.inf) -> float:
         return _mean(bool(found) for size, _, found in self.defects if least <= size < below)
@@ -43,8 +53,7 @@ class Trial:
     def named_rightly(self) -> float:
         return _mean(
             [finding.label for finding in found] == [defect.label]
-            for size, defect, found in self.defects
-            if size >= COUNTED
+            for defect, found in self.counted()
         )
 
     def by_size(self) -> dict[tuple[float, float], tuple[float, float]]:
@@ -58,30 +67,29 @@ class Trial:
             for low, high in pairwise(SIZES)
         }
 
-
-def papers_split(seed: int, **pipe: float) -> tuple[list[Drive], list[Drive]]:
-    """Return the paper's 11,785 scans as ten drives: three to teach and seven to test."""
-    drives = [Drive(10 * seed + n, 1178 + n % 2, **pipe) for n in range(10)]  # type: ignore[arg-type]
-    return drives[:3], drives[3:]
-
-
-def run_trial(inspector: PipeInspector, drives: Iterable[Drive]) -> Trial:
-    trial = Trial()
-    for drive in drives:
+    def _score_scans(self, inspector: PipeInspector, drive: Drive) -> None:
         inspector.restart()
         for sweep, (defect, depth) in zip(drive.sweeps(), drive.truth()):
             state = inspector.observe(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
-            trial.scans.append((depth / drive.noise, str(sweep.label), state.label))
+            truth = defect.label if defect else HEALTHY
+            self.scans.append((depth / drive.noise, truth, state.label))
             if defect is None:
-                trial.diameter_errors.append(abs(state.diameter / drive.diameter - 1))
+                self.diameter_errors.append(abs(state.diameter / drive.diameter - 1))
         inspector.finish()
-        findings, defects = inspector.findings, drive.defects()
+
+    def _score_findings(self, findings: list[Finding], drive: Drive) -> None:
+        defects = drive.defects()
         for defect in defects:
             found = [finding for finding in findings if _meets(finding, defect)]
-            trial.defects.append((defect.depth / drive.noise, defect, found))
-        trial.false_findings += sum(not any(_meets(f, d) for d in defects) for f in findings)
-        trial.meters += drive.stations()[-1]
-    return trial
+            self.defects.append((defect.depth / drive.noise, defect, found))
+        self.false_findings += sum(not any(_meets(f, d) for d in defects) for f in findings)
+        self.meters += drive.stations()[-1]
+
+
+def papers_split(seed: int, **pipe: Any) -> tuple[list[Drive], list[Drive]]:
+    """Return the paper's 11,785 scans as ten drives: three to teach and seven to test."""
+    drives = [Drive(10 * seed + n, 1178 + n % 2, **pipe) for n in range(10)]
+    return drives[:3], drives[3:]
 
 
 def _meets(finding: Finding, defect: Defect) -> bool:

@@ -3,10 +3,10 @@ from oisvm_place.arrays import Array
 FEATURES: int
 
 class Wall:
-    coverage: float
     significance: float
     severity: float
     void: float
+    void_severity: float
     void_sector: int
     def measure(
         self,

@@ -12,7 +12,7 @@ cdef enum:
     PAD = 16
 
 cpdef enum:
-    FEATURES = 2 * WIDTHS + HARMONICS + 4
+    FEATURES = 2 * WIDTHS + HARMONICS + 5
 
 cdef int[WIDTHS] REACH = [1, 3, 7, 15]  # Bins on either side: 6°, 14°, 30° and 62°.
 cdef double[HARMONICS + 2][BINS] COS, SIN
@@ -84,9 +84,10 @@ cdef class Wall:
     cdef double[WIDTHS][BINS] last_windows
     cdef double[HARMONICS][2] last_harmonics
     cdef double[WIDTHS + HARMONICS] variances  # Over what independent beams would give.
-    cdef double radius, noise, tolerance, returns
+    cdef double radius, noise, tolerance, returns, coverage
     cdef int scans
-    cdef readonly double coverage, significance, severity, void
+    cdef readonly double significance, severity  # Of the returns.
+    cdef readonly double void, void_severity
     cdef readonly int void_sector
 
     def measure(
@@ -101,7 +102,7 @@ cdef class Wall:
         double tolerance,
         double[::1] features,
     ):
-        """Fill all `features` but the last three, which `compare` adds."""
+        """Fill all `features` but the last four, which `compare` adds."""
         cdef double[WIDTHS + HARMONICS] changes
         self.radius, self.noise, self.tolerance = radius, noise, tolerance * radius
         self.significance = self.severity = 0
@@ -119,11 +120,12 @@ cdef class Wall:
         self, double growth, double growth_noise, double shift, double shift_noise,
         double[::1] features,
     ):
-        """Add how far the radius and the center are from the recent run's."""
+        """Add how far the radius and the center are from the recent run's, and the departure."""
         cdef double resized = self.weigh(fabs(growth), growth_noise)
-        features[FEATURES - 3] = resized if growth < 0 else 0
-        features[FEATURES - 2] = resized if growth > 0 else 0
-        features[FEATURES - 1] = self.weigh(shift, shift_noise)
+        features[FEATURES - 4] = resized if growth < 0 else 0
+        features[FEATURES - 3] = resized if growth > 0 else 0
+        features[FEATURES - 2] = self.weigh(shift, shift_noise)
+        features[FEATURES - 1] = min(max(self.significance - 1, self.void_severity - 1, 0.0), 1.0)
 
     def draw(self, double x, double y, double sound, double top, int sense, float[::1] wall):
         """Fill `wall`, about an axis from which the circle is at x, y; return the share lost.
@@ -131,15 +133,16 @@ cdef class Wall:
         Its bins go from the scan angle `top`, with the scan angle or against it by `sense`.
         """
         cdef int first = <int>floor(top * BINS / (2 * M_PI) + 0.5) - (sense < 0), b, i
-        cdef double lost = 0, reach, along
+        cdef double lost = 0, circle, reach
         for i in range(BINS):
             b = (first + sense * i + 4 * BINS) % BINS
-            along = x * COS[1][b] + y * SIN[1][b]
-            reach = self.radius + self.residual[b] + along
+            circle = self.radius + x * COS[1][b] + y * SIN[1][b]
+            reach = circle + self.residual[b]
             wall[i] = reach if self.seen[b] else NAN
-            # Noise cancels out, but a hole does not make up for a deposit.
-            reach = min(reach, sound + self.noise) / sound
-            lost += self.seen[b] * (1 - reach * reach)
+            # Only what clearly stands in counts: a hole does not make up for a deposit.
+            if circle < sound - 0.5 * self.noise or reach < sound - 1.5 * self.noise:
+                reach = min(reach, sound + self.noise) / sound
+                lost += self.seen[b] * (1 - reach * reach)
         return max(lost / BINS, 0.0)
 
     cdef void resample(
@@ -224,18 +227,18 @@ cdef class Wall:
             if run > longest:
                 longest, end = run, j
             i += 1
-        self.void, self.void_sector = 0, -1
+        self.void, self.void_severity, self.void_sector = 0, 0, -1
         if longest < 2:
             return
         arc = fabs(bearings[end] - bearings[(end + count - longest + 1) % count])
-        arc = (min(arc, BINS - arc) if 2 * longest < count else BINS / 2.0) * longest / (longest - 1)
+        arc = min(arc, BINS - arc) if 2 * longest < count else BINS / 2.0
+        arc *= longest / (longest - 1.0)
         # Chance alone gives a run of this length once in 100,000 scans.
         needed = ceil(log(1e-5 / count) / log(max((missing - longest) / <double>count, 0.02)))
         severity = min((longest + 0.5) / needed, arc / NARROWEST_VOID)
         if severity > 1:
             self.void, self.void_sector = arc, sectors[(end + count - longest // 2) % count]
-            self.significance = max(self.significance, severity)
-            self.severity = max(self.severity, severity)
+            self.void_severity = severity
 
     cdef void learn_noise(self, const double* changes) noexcept nogil:
         """The wall stays from one scan to the next and noise does not, so a change is noise."""

@@ -1,7 +1,7 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """The robust circle through a scan, and where each beam stands against it."""
 
-from libc.math cimport M_PI, NAN, fabsf, hypot, sqrtf
+from libc.math cimport INFINITY, M_PI, NAN, fabsf, hypot, sqrtf
 from libc.string cimport memcpy
 from scipy.linalg.cython_lapack cimport dposv
 
@@ -19,6 +19,7 @@ cpdef enum:  # The rows of `beams`. From X on, they are scratch.
     ROWS = SPARE + 8
 
 cdef float NEAR_SHARE = 0.65  # Of the distance to the wall.
+cdef float GROSS = 0.15  # Of the radius: a larger misfit is not noise, however many share it.
 cdef float TUKEY = 4.7  # Deviations at which a point has no weight left.
 cdef float TRIMMED_MEAN = 0.753  # What `trimmed_mean` gives for a unit Gaussian.
 
@@ -28,9 +29,9 @@ cdef struct Circle:
     float a, b  # An oval adds a cos 2θ + b sin 2θ to the radius.
 
 
-cdef inline float trimmed_mean(const float* values, int count) noexcept nogil:
-    """Return the fixed point of: the mean of the magnitudes below three times that mean."""
-    cdef float cutoff = 1e30, total, kept, inside
+cdef inline float trimmed_mean(const float* values, int count, float cutoff) noexcept nogil:
+    """Approach, from `cutoff`, the mean of the magnitudes that are below three times that mean."""
+    cdef float total, kept, inside
     cdef int i
     for _ in range(6):
         total = kept = 0
@@ -77,7 +78,7 @@ cdef inline Circle first_guess(
     cdef float least = 1e30, cost, cap
     cdef int trial, first, gap
     residuals(x, y, count, best, spare)
-    cap = <float>0.08 * trimmed_mean(spare, count)
+    cap = <float>0.08 * trimmed_mean(spare, count, INFINITY)
     for trial in range(24):
         first, gap = trial * count // 24, count // (3 + 2 * (trial % 2))
         circle = through(x, y, first, (first + gap) % count, (first + 2 * gap) % count)
@@ -147,7 +148,7 @@ cdef simd_void fit(
     cdef float cap, oval_spread = 0, least = <float>1e-3 * circle.radius
     for _ in range(4):
         linearize(x, y, count, circle, rows)
-        spread[0] = trimmed_mean(rows, count) / TRIMMED_MEAN
+        spread[0] = trimmed_mean(rows, count, GROSS * circle.radius) / TRIMMED_MEAN
         circle = stepped(circle, 3, rows, count, TUKEY * spread[0] + least)
     linearize(x, y, count, circle, rows)
     memcpy(misfits, rows, count * sizeof(float))
@@ -156,7 +157,7 @@ cdef simd_void fit(
     oval = stepped(circle, 5, rows, count, circle.radius)
     for _ in range(3):
         linearize(x, y, count, oval, rows)
-        oval_spread = trimmed_mean(rows, count) / TRIMMED_MEAN
+        oval_spread = trimmed_mean(rows, count, GROSS * circle.radius) / TRIMMED_MEAN
         oval = stepped(oval, 5, rows, count, TUKEY * oval_spread + least)
     cap = 3 * min(spread[0], oval_spread)
     linearize(x, y, count, oval, rows)
@@ -195,7 +196,7 @@ cdef simd_void place(
 
 
 cdef simd_void neighbor_noise(const float* steps, int count, float* noise) noexcept nogil:
-    noise[0] = trimmed_mean(steps, count) / TRIMMED_MEAN / sqrtf(2)
+    noise[0] = trimmed_mean(steps, count, INFINITY) / TRIMMED_MEAN / sqrtf(2)
 
 
 cdef void drop_strays(const float* ranges, float* residual, int count, float limit) noexcept nogil:
@@ -269,4 +270,4 @@ def cut(
                 sight[i] = WALL
             else:
                 sight[i] = NEAR if ranges[i] < NEAR_SHARE * spare[i] else INWARD
-    return circle.x, circle.y, circle.radius, hypot(circle.a, circle.b), spread, noise
+    return circle.x, circle.y, circle.radius, complex(circle.a, circle.b), spread, noise

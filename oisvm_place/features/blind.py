@@ -10,6 +10,7 @@ from oisvm_place.features.section import INWARD, MISSING, NEAR, SECTORS, WALL, S
 
 _OPENING_SCANS = 5
 _DARKENING_METERS = 1.5  # A gap in the wall turns from a hole into a blind sector after ln 2 of it.
+_FLOODING_METERS = 1.0
 _AROUND = (np.arange(SECTORS) + np.arange(-4, 5)[:, None]) % SECTORS
 _BESIDE = _AROUND[3:6]
 
@@ -27,8 +28,9 @@ def sectors_between(degrees: Sequence[float]) -> Mask:
 class BlindSectors:
     """A sector is dark if it keeps giving no return, and blocked if the robot or water is in it.
 
-    Only what is there from the start can block, since later on it could be a root or sediment.
-    Both kinds spread over whatever adjoins them, and so follow water as the robot rolls.
+    The robot is there from the start. So is water, or else it must stay level for a meter, since
+    sediment looks the same. Both kinds spread over whatever adjoins them, and so follow water as
+    the robot rolls.
     """
 
     def __init__(self) -> None:
@@ -36,21 +38,30 @@ class BlindSectors:
         self._dark = np.zeros(SECTORS)  # The recent share of scans.
         self._blocked = np.zeros(SECTORS)
         self._any_blocked = False
+        self._level_meters = 0.0
         self._scans = 0
 
-    def update(self, section: Section, advance: float) -> None:
-        """Take in a scan, made `advance` meters after the last."""
+    def update(self, section: Section, advance: float, departing: bool) -> None:
+        """Take in a scan, made `advance` meters after one whose wall was `departing` or not."""
         self._scans += 1
         hidden = self._darkness(section, advance)
         if self._scans <= _OPENING_SCANS:
-            self._blocked[_lasting(section.sights == NEAR) | _water(section)] = 1
-            self._any_blocked = True
+            self._block(_lasting(section.sights == NEAR) | _water(section))
+        elif departing and (water := _water(section) & ~self.mask).any():
+            self._level_meters += advance
+            if self._level_meters > _FLOODING_METERS:
+                self._block(water)
+        else:
+            self._level_meters = max(self._level_meters - advance, 0.0)
         if self._any_blocked:
             blocked = _spread(self._blocked > 0.5, section.sights != WALL)
             self._blocked += 0.2 * ((blocked & (section.sights != WALL)) - self._blocked)
             self._any_blocked = bool(blocked.any())
             hidden = blocked if hidden is None else hidden | blocked
         self.mask = np.zeros(SECTORS, bool) if hidden is None else hidden[_AROUND].any(axis=0)
+
+    def _block(self, sectors: Mask) -> None:
+        self._blocked[sectors], self._any_blocked = 1, True
 
     def _darkness(self, section: Section, advance: float) -> Mask | None:
         missing = section.sights == MISSING
@@ -87,15 +98,20 @@ def _spread(core: Mask, over: Mask) -> Mask:
 
 def _water(section: Section) -> Mask:
     """Return the sectors of a straight chord from wall to wall, if there is one."""
-    runs = _runs(section.sights >= INWARD)
+    nowhere, inward = np.zeros(SECTORS, bool), section.sights >= INWARD
+    if np.count_nonzero(inward) < 8:
+        return nowhere
+    runs = _runs(inward)
     widest = runs == np.bincount(runs, runs > 0).argmax()
     beams = widest[section.fan.sectors] & (section.residuals < -section.noise)
-    if not runs.any() or widest.sum() < 12 or beams.sum() < 8:
-        return np.zeros(SECTORS, bool)
+    if not 12 <= widest.sum() < 0.7 * SECTORS or beams.sum() < 8:
+        return nowhere
     points = section.ranges[beams] * np.exp(1j * section.fan.angles[beams]) - section.center
     # The mean of the squares points along twice the line's angle.
     points *= np.exp(-0.5j * np.angle(np.mean((points - points.mean()) ** 2)))
     level = np.median(points.imag)
-    straight = np.percentile(np.abs(points.imag - level), 80) < 2 * section.noise
+    smooth = np.percentile(np.abs(points.imag - level), 80) < 2 * section.noise
+    sag = np.polyfit(points.real, points.imag, 2)[0] * (np.ptp(points.real) / 2) ** 2
+    straight = smooth and abs(sag) < 2 * section.noise
     chord = 2 * math.sqrt(max(section.radius**2 - level**2, 0))
     return widest & (straight and np.ptp(points.real) > 0.6 * chord)

@@ -11,9 +11,7 @@ from oisvm_place.features import _profile
 from oisvm_place.features.blind import BlindSectors
 from oisvm_place.features.recent_run import RecentCenter, RecentRadius
 from oisvm_place.features.scan import Scan
-from oisvm_place.features.section import MISSING, SECTORS, Section, cut, raw_ranges
-
-__all__ = ['FEATURES', 'Profile', 'Profiler', 'View', 'raw_ranges']
+from oisvm_place.features.section import MISSING, SECTORS, Section, cut, is_of_a_pipe
 
 FEATURES = int(_profile.FEATURES)
 _SCANS_TO_LEAVE = 10  # After so many outside a pipe, the next pipe is a new one.
@@ -31,9 +29,10 @@ class View:
 
 @dataclass(slots=True)
 class Profile:
-    features: Floats
+    features: Floats  # The last is the departure: 0 within the noise, and at most 1.
     significance: float  # Above 1, the wall departs beyond the noise.
     severity: float  # Above 1, it departs beyond the tolerance too.
+    misshapen: bool  # The returns do so, and not only a void.
     radius: float  # Of a sound wall, the median of the recent run.
     sound_radius: float
     ovality: float  # This and `lost` are shares of 1.
@@ -83,15 +82,10 @@ class _Run:
     def enter(cls, scan: Scan, section: Section, view: View) -> '_Run | None':
         """Begin a run if much of a round or oval wall is in sight."""
         blind = BlindSectors()
-        blind.update(section, 0.0)
+        blind.update(section, 0.0, departing=False)
         hidden = blind.mask | view.blind
-        if (clear := cut(scan, hidden)) is None or clear.noise > 0.1 * clear.radius:
-            return None
-        wall = _profile.Wall()
-        _measure(wall, clear, hidden, clear.noise, view)
-        is_round = clear.spread < max(1.7 * clear.noise, 0.025 * clear.radius)
-        centered = abs(clear.center) < 0.9 * clear.radius
-        return cls(clear, blind) if is_round and centered and wall.coverage > 0.4 else None
+        clear = cut(scan, hidden)
+        return cls(clear, blind) if clear and is_of_a_pipe(clear, hidden) else None
 
     def hidden(self, view: View) -> Mask:
         return self._blind.mask | view.blind
@@ -102,18 +96,14 @@ class _Run:
         return 0.3 * sound < section.radius < 1.5 * sound and section.spread < 0.25 * sound
 
     def profile(self, section: Section, view: View, advance: float, top: float) -> Profile:
-        wall, last_void = self._wall, self._wall.void_sector if self._wall.void else None
-        self._blind.update(section, advance)
+        wall = self._wall
+        self._blind.update(section, advance, departing=wall.severity > 1)
+        went_blind = bool(wall.void) and self._is_dark(section, wall.void_sector)
         self._noise += 0.1 * (section.noise - self._noise)
         noise = max(self._noise, 0.85 * section.noise)
-        features = _measure(wall, section, self.hidden(view), noise, view)
-
+        features = self._measure(section, noise, view)
         sound = view.nominal_radius or self._radius.median
-        least = _least_deviation(section)
-        shift = self._center.displacement(section.center, advance, wall.severity < 1, least)
-        growth = section.radius - sound
-        wall.compare(growth, self._radius.deviation, abs(shift), self._center.deviation, features)
-        self._radius.update(section.radius, advance, wall.severity < 1, least)
+        shift = self._compare(section, sound, advance, features)
 
         radii = np.empty(SECTORS, np.float32)
         lost = wall.draw(shift.real, shift.imag, sound, top % math.tau, view.sense, radii)
@@ -122,38 +112,42 @@ class _Run:
             middle = _on_the_wall(section, wall.void_sector)
             void = cmath.phase(_by_the_clock(middle, top, view)), wall.void * math.tau / SECTORS
         return Profile(
-            features,
-            wall.significance,
-            wall.severity,
-            section.radius if wall.severity > 1 else self._radius.median,
-            sound,
-            section.oval / section.radius,
-            lost if wall.significance > 1 else 0.0,
-            noise,
-            radii,
-            _by_the_clock(shift - section.center, top, view),
-            void,
-            last_void is not None
-            and bool(self._blind.mask[last_void] and section.sights[last_void] == MISSING),
+            features=features,
+            significance=max(wall.significance, wall.void_severity),
+            severity=max(wall.severity, wall.void_severity),
+            misshapen=wall.severity > 1,
+            radius=section.radius if wall.severity > 1 else self._radius.median,
+            sound_radius=sound,
+            ovality=abs(section.oval) / section.radius,
+            lost=lost if wall.significance > 1 else 0.0,
+            noise=noise,
+            wall=radii,
+            sensor=_by_the_clock(shift - section.center, top, view),
+            void=void,
+            went_blind=went_blind,
         )
 
+    def _is_dark(self, section: Section, sector: int) -> bool:
+        return bool(self._blind.mask[sector] and section.sights[sector] == MISSING)
 
-def _measure(
-    wall: _profile.Wall, section: Section, hidden: Mask, noise: float, view: View
-) -> Floats:
-    features, fan = np.empty(FEATURES), section.fan
-    wall.measure(
-        section.residuals,
-        section.bearings,
-        fan.sectors,
-        hidden.view(np.uint8),
-        fan.closed,
-        section.radius,
-        noise,
-        view.tolerance,
-        features,
-    )
-    return features
+    def _compare(self, section: Section, sound: float, advance: float, features: Floats) -> complex:
+        """Add the features that need the recent run, and return a joint's displacement."""
+        wall, least = self._wall, _least_deviation(section)
+        is_round = wall.severity < 1 and not wall.void
+        shift = self._center.displacement(section.center, advance, is_round, least)
+        growth = section.radius - sound
+        wall.compare(growth, self._radius.deviation, abs(shift), self._center.deviation, features)
+        self._radius.update(section.radius, advance, is_round and wall.severity < 1, least)
+        return shift
+
+    def _measure(self, section: Section, noise: float, view: View) -> Floats:
+        features, fan = np.empty(FEATURES), section.fan
+        beams = section.residuals, section.bearings, fan.sectors
+        hidden = self.hidden(view).view(np.uint8)
+        self._wall.measure(
+            *beams, hidden, fan.closed, section.radius, noise, view.tolerance, features
+        )
+        return features
 
 
 def _least_deviation(section: Section) -> float:

@@ -61,7 +61,7 @@ class RecentCenter:
         self._jitter = _Jitter(10 * deviation)
         self._steps: deque[complex] = deque(maxlen=15)
         self._round_scans = 0  # In a row. A wall that is not round has no sure center.
-        self._jump = 0.0  # The size of the present displacement when it began.
+        self._jump = 0j  # The present displacement when it began.
         self._held = 0.0  # Meters since then.
 
     @property
@@ -76,10 +76,12 @@ class RecentCenter:
         self._round_scans = self._round_scans + 1 if is_round and advance < _LONGEST_STEP else 0
         if self._jump:
             self._held += advance
-            if self._held > _LONGEST_JOINT or abs(shift) < max(self._jump / 2, 0.6 * limit):
-                self._jump, self._axis = 0.0, center
+            returned = abs(shift) < max(abs(self._jump) / 2, 0.6 * limit)
+            stepped_back = (step / self._jump).real < -0.5
+            if returned or stepped_back or self._held > _LONGEST_JOINT:
+                self._jump, self._axis = 0j, center
         elif abs(shift) > limit and self._round_scans > 3 and not self._goes_back(shift):
-            self._jump, self._held = abs(shift), 0.0
+            self._jump, self._held = shift, 0.0
         else:
             self._axis += (0.7 if abs(shift) < 0.7 * limit else 1) * shift
         self._jitter.update(abs(step) / math.sqrt(2), least)

@@ -24,6 +24,7 @@ WALL, MISSING = int(_section.WALL), int(_section.MISSING)
 INWARD, NEAR = int(_section.INWARD), int(_section.NEAR)
 _RESIDUAL, _BEARING, _SIGHT = int(_section.RESIDUAL), int(_section.BEARING), int(_section.SIGHT)
 _ROWS = int(_section.ROWS)
+_WIDEST_STEP = math.radians(20)  # Between two returns, with the wall between them counted as seen.
 _FARTHEST = 1e4  # Meters. Some drivers write the largest float for no return.
 
 
@@ -48,7 +49,7 @@ class Section:
     sights: Array  # For each sector: WALL, MISSING, INWARD or NEAR.
     center: complex
     radius: float
-    oval: float  # How much the longest radius of the best oval exceeds its mean.
+    oval: complex  # a + bi, where the best oval adds a cos 2θ + b sin 2θ to the radius.
     spread: float  # Of the returns about the circle or the oval.
     noise: float  # From the differences between neighboring beams.
 
@@ -57,16 +58,28 @@ def cut(scan: Scan, blind: Mask) -> Section | None:
     """Fit a circle to the returns outside the `blind` sectors; None if none holds the sensor."""
     ranges, fan = _checked(scan)
     beams = np.empty((_ROWS, len(ranges)), np.float32)
-    x, y, radius, *sizes = _section.cut(
+    x, y, radius, oval, spread, noise = _section.cut(
         ranges, *_limits(scan), fan.rays, fan.sectors, blind.view(np.uint8), beams
     )
     if math.isnan(radius):
         _require_returns(ranges, scan)
         return None
-    sights = beams[_SIGHT][fan.nearest]
-    return Section(
-        fan, ranges, beams[_RESIDUAL], beams[_BEARING], sights, complex(x, y), radius, *sizes
-    )
+    rows = beams[_RESIDUAL], beams[_BEARING], beams[_SIGHT][fan.nearest]
+    return Section(fan, ranges, *rows, complex(x, y), radius, oval, spread, noise)
+
+
+def is_of_a_pipe(section: Section, blind: Mask) -> bool:
+    """Tell whether the returns follow the circle or the oval for a third of the way around."""
+    radius, noise = section.radius, section.noise
+    rough = section.spread > max(1.7 * noise, 0.025 * radius)
+    if rough or noise > 0.1 * radius or abs(section.center) > 0.9 * radius:
+        return False
+    seen = (section.ranges > 0) & ~blind[section.fan.sectors]
+    angles = section.bearings[seen] * (math.tau / SECTORS)
+    misfits = section.residuals[seen] - (section.oval * np.exp(-2j * angles)).real
+    close = np.abs(misfits) < max(2.5 * noise, 0.02 * radius)
+    arcs = np.abs(np.diff(np.unwrap(angles)))[close[1:] & close[:-1]]
+    return bool(arcs[arcs < _WIDEST_STEP].sum() > math.tau / 3)
 
 
 def raw_ranges(scan: Scan) -> Floats:

@@ -35,7 +35,7 @@ class Findings:
     def add(self, reading: Reading, evidence: Evidence | None) -> None:
         """Take in a scan, with its `evidence` if it is of a defect."""
         track, profile = self._open, reading.profile
-        if track and profile and profile.went_blind and 2 * track.voids > track.scans:
+        if track and profile and profile.went_blind and track.only_a_void:
             track = self._open = None
         if track and self._has_left(track, reading):
             self.finish()

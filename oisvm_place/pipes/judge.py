@@ -28,6 +28,12 @@ class Verdict(NamedTuple):
     top_label: str = ''
 
 
+class _Examples(NamedTuple):
+    directions: Floats
+    lengths: Floats
+    departures: Floats
+
+
 class Judge:
     """Judges by one frozen model. Raw ranges are all alike, so none explains a departure away."""
 
@@ -51,23 +57,26 @@ class Judge:
         return Verdict(HEALTHY, 1 - departs, top)
 
     def _explains(self, number: int, sample: Floats) -> bool:
-        directions, lengths = self._examples[number]
-        if not len(lengths):
-            return False
-        along, length = directions @ sample, math.sqrt(sample @ sample)
+        directions, lengths, departures = self._examples[number]
+        shape = sample if self._raw else sample[:-1]
+        along, length = directions @ shape, math.sqrt(shape @ shape)
         if self._labels[number] != HEALTHY:
-            return along.max() >= _SAME_SHAPE * length
-        nearest = (lengths * (lengths - 2 * along)).min() + length**2
-        return not self._raw and nearest <= (_SAME_SIGHT * length) ** 2
+            return along.max(initial=-1) >= _SAME_SHAPE * length
+        alike = lengths * (lengths - 2 * along) + length**2 <= (_SAME_SIGHT * length) ** 2
+        # A healthy scan that noise took just past the threshold must not excuse a real defect.
+        return not self._raw and alike.any() and departures[alike].sum() >= sample[-1]
 
     @cached_property
-    def _examples(self) -> list[tuple[Floats, Floats]]:
-        """Each class's taught samples, as unit vectors and lengths."""
+    def _examples(self) -> list[_Examples]:
+        """Of each class. A scan within its noise is none: elsewhere, a defect has that size."""
         samples = np.array(self.model.samples)
-        lengths = np.linalg.norm(samples, axis=1)
-        directions = samples / np.maximum(lengths, 1e-12)[:, None]
-        members = [self.model.classes == number for number in range(len(self._labels))]
-        return [(directions[member], lengths[member]) for member in members]
+        shapes = samples if self._raw else samples[:, :-1]
+        departures = np.ones(len(samples)) if self._raw else samples[:, -1]
+        lengths = np.linalg.norm(shapes, axis=1)
+        directions = shapes / np.maximum(lengths, 1e-12)[:, None]
+        classes = np.where(departures > 0, self.model.classes, -1)
+        members = (classes == number for number in range(len(self._labels)))
+        return [_Examples(directions[m], lengths[m], departures[m]) for m in members]
 
 
 def _share(scores: list[float], number: int) -> float:

@@ -40,7 +40,7 @@ class PipeSettings(TeachingSettings):
     )
     up_angle: float = setting(
         0.0,
-        "The scan angle, in degrees, of twelve o'clock on a level robot; 0 is unknown, so give 360",
+        'Scan angle in degrees that points up on a level robot; 0 means unknown, and 360 angle 0',
         low=-360,
         high=360,
         live=True,

@@ -36,7 +36,7 @@ class Track:
         self.worst = Worst(reading, profile)
         self.evidence: list[Evidence] = []
         self.corrections: list[Future[Lesson]] = []
-        self.scans = self.voids = self._departures = 0
+        self.scans = self._departures = self._voids = self._misshapen = 0
         self.passes = 1
         self._stride = 1
 
@@ -47,6 +47,10 @@ class Track:
             return True
         return self.worst.profile.severity > 2 and self.worst.extent.arc >= _NARROWEST_ALONE
 
+    @property
+    def only_a_void(self) -> bool:
+        return 2 * self._voids > self.scans and self._misshapen < 3
+
     def add(self, reading: Reading, profile: Profile, evidence: Evidence) -> None:
         self.start, self.end = min(self.start, reading.distance), max(self.end, reading.distance)
         self.end_stamp = reading.stamp
@@ -56,7 +60,8 @@ class Track:
             self._keep([evidence])
         self.scans += 1
         self._departures += profile.severity > 1
-        self.voids += profile.void is not None
+        self._voids += profile.void is not None
+        self._misshapen += profile.misshapen
 
     def absorb(self, later: 'Track') -> None:
         """Take in another pass over the same place."""

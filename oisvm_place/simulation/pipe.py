@@ -106,6 +106,7 @@ class Drive:
     diameter: float = 0.6
     beams: int = 360
     noise: float = 0.008
+    smallest: float = 0.0  # Times the noise. A scan of a shallower defect has no label.
 
     def stations(self) -> Floats:
         """Return where along the pipe each scan is taken."""
@@ -143,10 +144,15 @@ class Drive:
             yield Sweep(
                 START_STAMP + index / SCAN_RATE,
                 Scan(self._measure(random, ranges), -math.pi, step, 0.05, 12.0),
-                defect.label if defect else HEALTHY,
+                self._label(defect, depth),
                 Pose(float(stations[index]), 0.0, 0.0, 'odom'),
                 float(rolls[index]),
             )
+
+    def _label(self, defect: Defect | None, depth: float) -> str | None:
+        if defect is None:
+            return HEALTHY
+        return defect.label if depth >= self.smallest * self.noise else None
 
     def _random(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, *purpose.encode()])
@@ -195,10 +201,7 @@ def write_drive(path: str | Path, seed: int = 0, **drive: Any) -> None:
     labeled = []
     with BagWriter(path) as bag:
         for sweep in Drive(seed, **drive).sweeps():
-            assert sweep.pose is not None and sweep.roll is not None
-            bag.odometry(sweep.stamp, sweep.pose)
-            bag.imu(sweep.stamp, sweep.roll)
-            bag.scan(sweep.stamp, sweep.scan)
+            bag.sweep(sweep)
             labeled.append((sweep.stamp, sweep.label))
         bag.labels(intervals_of(labeled))
 
