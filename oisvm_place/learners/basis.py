@@ -11,7 +11,6 @@ import numpy as np
 from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples, Store
 from oisvm_place.learners import _basis
-from oisvm_place.learners.archive import Archive
 
 _RIDGE = 0.2  # On K_BB's diagonal, for an indefinite kernel. Without it z inflates and Δ sinks.
 _ROUNDING = 1e-11  # A Δ below this share of K(x, x) is noise, whatever η is.
@@ -25,8 +24,8 @@ class Basis:
         self._kernel = kernel
         self._eta = eta
         self._ridge = 0.0 if kernel.positive_definite else _RIDGE
-        self._archive = Archive(kernel)
-        self._store = kernel.store()
+        self._samples = kernel.store()
+        self._store = kernel.store()  # Of the basis vectors alone.
         self._store_is_shared = False
         self.positions: Indices = np.empty(0, dtype=np.intp)
         self.count = 0  # Of samples. The arrays below have room for more.
@@ -83,7 +82,7 @@ class Basis:
         """Project `samples` on the basis as it is, and store them."""
         z = self._store.rows(samples)
         _basis.solve(self._factor, z)
-        self._archive.extend(samples)
+        self._samples.extend(samples)
         new = slice(self.count, self.count + len(z))
         self.reserve(new.stop, len(self))
         self.count = new.stop
@@ -121,7 +120,7 @@ class Basis:
 
     def keep(self, kept: Mask) -> None:
         """Drop the samples that are not `kept`, none of which may be in the basis."""
-        self._archive.keep(kept)
+        self._samples = self._samples.take(np.flatnonzero(kept))
         first, count = int(kept.argmin()), int(kept.sum())
         for array in self.rows, self._diagonal, self._excess:
             array[first:count] = array[first : self.count][kept[first:]]
@@ -144,12 +143,12 @@ class Basis:
         self.features[:] = state['features']
         self.factor[:] = state['factor']
         self._diagonal[: self.count] = state['diagonal']
-        self._archive.extend(samples)
+        self._samples.extend(samples)
         self._store = self._kernel.store([samples[position] for position in self.positions])
         self._measure()
 
     def _admit_few(self, candidates: Indices, limit: int) -> None:
-        samples, z = self._archive.samples(candidates), self.features[candidates]
+        samples, z = self._samples.samples(candidates), self.features[candidates]
         diagonal = self._diagonal[candidates]
         schur = self._kernel(samples, samples) if len(samples) > 1 else np.empty((1, 1))
         np.fill_diagonal(schur, diagonal)
@@ -160,7 +159,7 @@ class Basis:
 
     def _grow(self, positions: Indices, samples: Samples, z: Floats, corner: Floats) -> None:
         """Give L the rows (z, corner), and every sample its coordinates on the new axes."""
-        columns = np.ascontiguousarray(self._archive.columns(samples) - self.features @ z.T)
+        columns = np.ascontiguousarray((self._samples.rows(samples) - z @ self.features.T).T)
         _basis.solve(corner, columns)
         size = len(self)
         if self._store_is_shared:
