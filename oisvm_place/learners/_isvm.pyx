@@ -128,6 +128,7 @@ cdef class Problem:
         self.size, self.b = len(signs), b
         self.learned()[:HELD] = signs, alpha, signs - scores
         with nogil:
+            self.level_margin(lines)
             self.settle(lines)
 
     def change_signs(self, Lines lines, const double[::1] signs):
@@ -204,38 +205,68 @@ cdef class Problem:
 
     cdef int drive(self, Lines lines, int c, double direction, bint to_margin) except -1 nogil:
         """Move α_c in `direction` until it is at its bound, or, if `to_margin`, e_c is 0."""
-        cdef int k, who, stalls = 0, steps_left = 100 + 10 * self.size
+        cdef int who, stalls = 0, steps_left = 100 + 10 * self.size
         cdef double length
         cdef Event event = OTHER_ENTERS
         self.withdraw(c)
         if self.members == 0:
-            self.gather_members(lines, c)
+            self.gather_members(lines, c, TOLERANCE)
         while event != ARRIVES and event != MEETS_MARGIN:
             if self.members == 0 and not self.shift_bias(lines, c, direction, to_margin):
                 break
             self.find_rates(lines, c, direction)
             event = self.next_event(c, direction, to_margin, stalls < MAX_STALLS and steps_left > 0,
                                     &length, &who)
-            self.advance(c, direction, length)
+            self.advance(self.members + 1, length)  # The driven sample stands behind the members.
             stalls += length == 0
             steps_left -= 1
             if event == ARRIVES:
                 self.table[ALPHA, c] = self.bound(c, direction)
             elif event == MEMBER_LEAVES:
-                self.table[ALPHA, self.member[who]] = self.bound(self.member[who], self.beta[who])
-                self.leave(who)
+                self.leave_at_bound(who)
             else:
                 self.enter(lines, who)
-        for k in range(self.size):
-            self.table[HELD, k] = self.table[HELD, k] == 1
+        self.forgive_refusals()
         return 0
 
-    cdef int gather_members(self, Lines lines, int c) except -1 nogil:
-        """Rebuild S, which is not saved, from those who are on the margin between their bounds."""
+    cdef int level_margin(self, Lines lines) except -1 nogil:
+        """Make S of all who are between their bounds, and bring their e to 0 together."""
+        cdef double* beta
+        cdef double length
+        cdef int i, who = 0
+        self.gather_members(lines, -1, INFINITY)
+        self.forgive_refusals()
+        if self.members == 0:
+            return 0
+        beta = &self.beta[0]
+        while who >= 0:
+            for i in range(1, self.members):
+                beta[i] = self.table[ERROR, self.member[i]] - self.table[ERROR, self.member[0]]
+            solve_lower(&self.factor[0, 0], self.factor.shape[1], beta + 1, self.members - 1)
+            solve_upper(&self.factor[0, 0], self.factor.shape[1], beta + 1, self.members - 1)
+            beta[0] = 0
+            for i in range(1, self.members):
+                beta[0] -= beta[i]
+            self.combine_rows(lines, self.members)
+            length = 1
+            who = self.first_to_leave(&length)
+            self.advance(self.members, length)
+            if who >= 0:
+                self.leave_at_bound(who)
+        self.add_to_bias(self.table[ERROR, self.member[0]])
+        return 0
+
+    cdef void forgive_refusals(self) noexcept nogil:
+        cdef int k
+        for k in range(self.size):
+            self.table[HELD, k] = self.table[HELD, k] == 1
+
+    cdef int gather_members(self, Lines lines, int c, double tolerance) except -1 nogil:
+        """Make S, which is not saved, of all but c who are on the margin between their bounds."""
         cdef int k
         for k in range(self.size):
             if (k != c and self.can_move(k, 1) and self.can_move(k, -1)
-                    and fabs(self.table[ERROR, k]) <= TOLERANCE):
+                    and fabs(self.table[ERROR, k]) <= tolerance):
                 self.enter(lines, k)
         return 0
 
@@ -249,11 +280,15 @@ cdef class Problem:
                 first, distance = k, direction * self.table[ERROR, k]
         if distance == INFINITY:
             return False
-        self.b += direction * distance
-        for k in range(self.size):
-            self.table[ERROR, k] -= direction * distance
+        self.add_to_bias(direction * distance)
         self.enter(lines, first)
         return first != c
+
+    cdef void add_to_bias(self, double change) noexcept nogil:
+        cdef int k
+        self.b += change
+        for k in range(self.size):
+            self.table[ERROR, k] -= change
 
     cdef int find_rates(self, Lines lines, int c, double direction) except -1 nogil:
         """Set β and RATE: how fast the members' α and everyone's Kα change along the drive."""
@@ -289,15 +324,13 @@ cdef class Problem:
         cdef double anchor_rate = rate[self.member[0]], fall, room, steepest = 0
         cdef double longest = fabs(self.bound(c, direction) - self.table[ALPHA, c])
         cdef Event event = ARRIVES
-        cdef int i, k
+        cdef int place, k
         fall = direction * (rate[c] - anchor_rate)  # The curvature, which may be 0 or negative.
         if to_margin and fall > 0 and direction * error[c] < fall * longest:
             event, longest, who[0] = MEETS_MARGIN, max(direction * error[c] / fall, 0), c
-        for i in range(self.members):
-            k = self.member[i]
-            room = fabs(self.bound(k, self.beta[i]) - self.table[ALPHA, k])
-            if room < fabs(self.beta[i]) * longest and fabs(self.beta[i]) > MIN_RATE:
-                event, longest, who[0] = MEMBER_LEAVES, room / fabs(self.beta[i]), i
+        place = self.first_to_leave(&longest)
+        if place >= 0:
+            event, who[0] = MEMBER_LEAVES, place
         for k in range(self.size if may_enter else 0):
             fall = rate[k] - anchor_rate
             if fabs(error[k]) > fabs(fall) * longest + TOLERANCE:
@@ -312,12 +345,24 @@ cdef class Problem:
         length[0] = longest
         return event
 
-    cdef void advance(self, int c, double direction, double length) noexcept nogil:
+    cdef int first_to_leave(self, double* length) noexcept nogil:
+        """Cut `length` to where the first member meets its bound, and return its place, or −1."""
+        cdef double room
+        cdef int i, k, place = -1
+        for i in range(self.members):
+            k = self.member[i]
+            room = fabs(self.bound(k, self.beta[i]) - self.table[ALPHA, k])
+            if room < fabs(self.beta[i]) * length[0] and fabs(self.beta[i]) > MIN_RATE:
+                length[0], place = room / fabs(self.beta[i]), i
+        return place
+
+    cdef void advance(self, int count, double length) noexcept nogil:
+        """Move the first `count` of `member` along β, and b so that the anchor's e stays."""
         cdef double* error = &self.table[ERROR, 0]
         cdef const double* rate = &self.table[RATE, 0]
         cdef double anchor_rate = rate[self.member[0]]
         cdef int i, k
-        for i in range(self.members + 1):  # The driven sample stands behind the members.
+        for i in range(count):
             k = self.member[i]
             self.table[ALPHA, k] = min(max(self.table[ALPHA, k] + length * self.beta[i],
                                            self.bound(k, -1)), self.bound(k, 1))
@@ -365,6 +410,11 @@ cdef class Problem:
             if self.member[i] == k:
                 self.leave(i)
                 return
+
+    cdef void leave_at_bound(self, int place) noexcept nogil:
+        cdef int k = self.member[place]
+        self.table[ALPHA, k] = self.bound(k, self.beta[place])
+        self.leave(place)
 
     cdef void leave(self, int place) noexcept nogil:
         """Remove the member at `place` in S, and rotate the factor back to a triangle."""

@@ -28,7 +28,7 @@ class ISVMMachine(EditableMachine):
         return len(self._classes)
 
     def learn(self, samples: Samples, classes: Indices) -> None:
-        self._cache.check(samples)
+        self._kernel.checked_diagonal(samples)
         for start in range(0, len(classes), BLOCK):
             block = samples[start : start + BLOCK]
             block_classes = np.asarray(classes[start : start + BLOCK], np.intp)

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices
-from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._kernel_cache import Lines, add_columns, keep_columns, move_lines
 
 BLOCK = 200  # Samples whose kernel rows come from one matrix product.
 CACHE_BYTES = 256 * 2**20
 _MIN_LINES = 4  # A solver reads this many rows at once.
-_LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
 class KernelCache:
@@ -51,13 +49,6 @@ class KernelCache:
         """Return the solver's view, which holds until the slots change."""
         self._widen(len(self))
         return Lines(self._values, self._line_of, self._used_at, self._clock, self._fetch)
-
-    def check(self, samples: Samples) -> None:
-        """Refuse samples whose kernel values a line cannot hold."""
-        with np.errstate(over='ignore'):
-            largest = np.abs(self._kernel.diagonal(samples)).max(initial=0)
-        if not largest < _LARGEST_VALUE:
-            raise InputError('The kernel overflows on these samples. Scale them, or lower gamma.')
 
     def extend(self, samples: Samples, rows: Floats) -> None:
         """Give `samples` the next slots, and lines. `rows` is their kernel against the others."""

@@ -34,7 +34,7 @@ class LASVMMachine(Machine):
         reserve: int = 5000,
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
-        self._C, self._tau, self._passes = C, tau, passes
+        self._kernel, self._C, self._tau, self._passes = kernel, C, tau, passes
         self._period, self._always_finish = epoch_size * finish_every, always_finish
         self._cache = KernelCache(kernel, cache_bytes)
         self._positions = np.empty(0, np.intp)  # Of the sample in each slot of the cache.
@@ -47,7 +47,7 @@ class LASVMMachine(Machine):
         self._last: Predictor | None = None
 
     def learn(self, samples: Samples, classes: Indices) -> None:
-        self._cache.check(samples)
+        self._kernel.checked_diagonal(samples)
         start = 0
         while start < len(classes):
             size = min(BLOCK, self._period - self._unfinished, len(classes) - start)
@@ -64,7 +64,7 @@ class LASVMMachine(Machine):
             self.finish()
 
     def fit(self, samples: Samples, classes: Indices) -> None:
-        self._cache.check(samples)
+        self._kernel.checked_diagonal(samples)
         classes = np.asarray(classes, np.intp)
         positions = self._reserve.offer(samples, classes)
         self._meet_classes()

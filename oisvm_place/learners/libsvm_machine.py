@@ -42,6 +42,7 @@ class BatchMachine(Machine):
         if type(self._kernel) not in _LIBSVM_NAMES:
             held = len(self._store) + len(classes)
             check_limit('samples in a batch SVM with this kernel', held, _MAX_MATRIX)
+        self._kernel.checked_diagonal(samples)
         self._store.extend(samples)
         self._classes = np.append(self._classes, classes)
         self._positions = np.append(self._positions, self._counts.sum() + np.arange(len(classes)))

@@ -19,6 +19,7 @@ ACTIONS = [
     'unlearn many',
     'relabel',
     'restore',
+    'fit',
     'pickle',
 ]
 
@@ -52,6 +53,9 @@ def changes(actions, kernel, C, on_a_grid, seed):
         elif action == 'restore':
             state, machine = machine.state(), ISVMMachine(kernel, C)
             machine.restore(state, X)
+        elif action == 'fit' and len(y):
+            machine = ISVMMachine(kernel, C)
+            machine.fit(X, y)
         else:
             machine = pickle.loads(pickle.dumps(machine))
         yield machine.predictor(), X, y

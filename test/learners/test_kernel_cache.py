@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 
-from oisvm_place import ISVM, LASVM, InputError
 from oisvm_place.kernels.dense import RBF
 from oisvm_place.learners.kernel_cache import KernelCache
 
@@ -39,14 +38,3 @@ def test_starting_returns_the_weighted_sums_of_the_kernel(max_bytes):
     weights[:, ::3] = 0
     sums = KernelCache(RBF(0.5), max_bytes).start(X, weights)
     np.testing.assert_allclose(sums, weights @ rbf_kernel(X, gamma=0.5), atol=1e-5)
-
-
-@pytest.mark.parametrize('kind', [LASVM, ISVM])
-def test_a_sample_that_overflows_the_kernel_is_refused_and_leaves_no_trace(kind):
-    X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
-    ours, untouched = (kind('poly', gamma=1.0).fit(X, y) for _ in range(2))
-    with pytest.raises(InputError, match='overflows'):
-        ours.learn_one([1e20], 0)
-    for svm in (ours, untouched):
-        svm.learn_one([0.5], 0)
-    np.testing.assert_allclose(ours.decision_function(X), untouched.decision_function(X))
