@@ -247,4 +247,6 @@ cdef class Hinge:
 
 
 cdef padded(array, int length):
-    return np.pad(array, (0, length - len(array)))
+    longer = np.zeros_like(array, shape=length)
+    longer[: len(array)] = array
+    return longer

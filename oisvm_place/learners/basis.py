@@ -14,7 +14,8 @@ from oisvm_place.learners import _basis
 
 _RIDGE = 0.2  # On K_BB's diagonal, for an indefinite kernel. Without it z inflates and Δ sinks.
 _ROUNDING = 1e-11  # A Δ below this share of K(x, x) is noise, whatever η is.
-_CANDIDATES = 32  # Tested in one step, for the square of this many kernel values.
+# Candidates tested in one step. That costs their square in kernel values, and saves passes over Z.
+_LEAST_CANDIDATES, _MOST_CANDIDATES = 32, 192
 
 
 class Basis:
@@ -71,7 +72,7 @@ class Basis:
             self._diagonal = np.resize(self._diagonal, height)
             self._excess = np.resize(self._excess, height)
         if size > width:
-            width = (size + size // 3 + 32) | 7  # With the leading 1, whole cache lines.
+            width = (size + size // 2 + 32) | 7  # With the leading 1, whole cache lines.
             self._factor = np.zeros((width, width))
             self.factor[:] = factor
         self.rows = np.empty((height, width + 1))
@@ -94,9 +95,10 @@ class Basis:
     def admit(self, candidates: Indices, limit: int) -> None:
         """Test `candidates` in order, and add up to `limit` of them to the basis."""
         end = len(self) + limit
+        step = min(max(_LEAST_CANDIDATES, min(limit, self.count // 32)), _MOST_CANDIDATES)
         while len(self) < end and len(candidates := candidates[self._excess[candidates] > 0]):
-            self._admit_few(candidates[:_CANDIDATES], end - len(self))
-            candidates = candidates[_CANDIDATES:]
+            self._admit_few(candidates[:step], end - len(self))
+            candidates = candidates[step:]
 
     def evict(self, positions: Indices, weights: Floats) -> Floats:
         """Take the samples at `positions` out of the basis, without any kernel value.

@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from oisvm_place.arrays import Floats, Indices, Mask
+from oisvm_place.arrays import Floats, Indices
 from oisvm_place.learners._newton import Hinge, Problem
+from oisvm_place.learners.starts import start_all_classes, start_new_class
 
 _FACTOR_BYTES = 2**28  # The classes past this much factorize their Hessian anew when they change.
-_FEW_ROWS = 100
-_ROUGH_STEPS = 16
-_ROUGH_STIFFNESS = 0.04  # ADMM's ρ, as a share of C.
-_ROUGH_RELAXATION = 1.8
+_FEW_ROWS = 100  # Newton's method takes this many new rows in its stride.
 
 
 class OneAgainstRest:
@@ -54,7 +52,7 @@ class OneAgainstRest:
         afresh = len(classes) > 2 * self._known + _FEW_ROWS
         if new or afresh:
             used = rows[: len(classes), :width]
-            weights = _rough_weights(used, classes, self._C) if afresh else self.weights(width)
+            weights = start_all_classes(used, classes, self._C) if afresh else self.weights(width)
             self._present |= new
             self._hinges = {} if afresh else self._hinges
             self._add_hinges(weights, used, classes)
@@ -72,41 +70,5 @@ class OneAgainstRest:
         for number in needed:
             if number not in self._hinges:
                 known = number < len(weights) and weights[number, 1:].any()
-                start = weights[number] if known else _first_guess(rows, classes == number)
+                start = weights[number] if known else start_new_class(rows, classes == number)
                 self._hinges[number] = Hinge(self._problem, number, start)
-
-
-def _first_guess(rows: Floats, own: Mask) -> Floats:
-    """Return weights along a new class's mean, at which few samples of the rest are active.
-
-    From zero all would be, and the first steps would each build a Hessian over most of them.
-    """
-    mean = rows[own].mean(axis=0)
-    mean[0] = 0
-    rivals = np.sort((rows @ mean)[~own])
-    high, low = mean @ mean, rivals[-min(len(rivals), own.sum() + _FEW_ROWS)]
-    if not low < 0.99 * high:
-        return np.zeros_like(mean)
-    weights = 2 / (high - low) * mean
-    weights[0] = (high + low) / (low - high)
-    return weights
-
-
-def _rough_weights(rows: Floats, classes: Indices, C: float) -> Floats:
-    """Return weights near the optimum, by a few steps of ADMM on the scores of all classes.
-
-    Those share one Hessian, where Newton's first steps would each build one over most samples.
-    """
-    targets = np.where(classes == np.arange(classes.max() + 1)[:, None], 1.0, -1.0)
-    hessian = rows.T @ rows
-    diagonal = np.einsum('ii->i', hessian)
-    diagonal *= 1 + 1e-12  # Regular in spite of rounding, however long the rows are.
-    diagonal[1:] += 1 / (_ROUGH_STIFFNESS * C)
-    inverse = np.linalg.inv(hessian)
-    margins, lift = np.ones_like(targets), np.zeros_like(targets)
-    for _ in range(_ROUGH_STEPS):
-        weights = (targets * (margins + lift)) @ rows @ inverse
-        margins += _ROUGH_RELAXATION * (targets * (weights @ rows.T) - margins) - lift
-        lift = np.maximum(1 - margins, 0) / (1 + _ROUGH_STIFFNESS)
-        margins += lift
-    return weights

@@ -50,7 +50,9 @@ class OISVMMachine(EditableMachine):
                 seats_are_cleared = True
             self._basis.append(samples[block], diagonal[block])
             self._classes, self._solved = classes[: self._basis.count], False
-            self._admit_in_order()
+            if len(classes) > self._max_basis:  # Else one test at the end is the same, and faster.
+                self._admit_in_order()
+        self._admit_in_order()
         self._admit_spread()
         self._solve()
 
