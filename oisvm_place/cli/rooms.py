@@ -136,17 +136,9 @@ def _recognizer(args: argparse.Namespace, copy: bool) -> 'RoomRecognizer':
 
 def _open(args: argparse.Namespace, paths: list[Path], labeled: bool = True) -> 'list[Recording]':
     """Open every recording before any work, so that a mistake in the last one costs nothing."""
-    from oisvm_place.recordings.recording import open_recording
+    from oisvm_place.experiments.rooms import open_tour
 
-    recordings = [open_recording(path, args.topic) for path in paths]
-    for recording in recordings:
-        recording.frame_count()
-        if labeled and not recording.intervals():
-            raise InputError(
-                f'{recording.path} has no labels. A folder needs <label>/<image>, '
-                'and a bag needs a labels.csv with start,end,label.'
-            )
-    return recordings
+    return [open_tour(path, args.topic, labeled) for path in paths]
 
 
 def _teach_all(rooms: 'RoomRecognizer', recordings: 'list[Recording]') -> 'list[Lesson]':

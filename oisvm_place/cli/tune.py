@@ -13,7 +13,6 @@ from oisvm_place.cli.experiment import (
     publish,
 )
 from oisvm_place.cli.options import Commands, add_settings, given_settings
-from oisvm_place.cli.rooms import _open
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.tuning.grid import PIPE_GRID, ROOM_GRID, grid_of
 from oisvm_place.pipes.settings import PipeSettings
@@ -61,9 +60,11 @@ def _add(
 
 
 def _tune_rooms(args: argparse.Namespace) -> None:
+    from oisvm_place.experiments.rooms import open_tour
     from oisvm_place.experiments.tuning.rooms import tune_rooms
 
-    _tune(args, 'Tuning for rooms', RoomSettings, _open(args, args.recordings), tune_rooms)
+    tours = [open_tour(path, args.topic) for path in args.recordings]
+    _tune(args, 'Tuning for rooms', RoomSettings, tours, tune_rooms)
 
 
 def _tune_pipes(args: argparse.Namespace) -> None:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from oisvm_place.errors import InputError
@@ -11,10 +12,24 @@ from oisvm_place.experiments.scores import Calibration, Confusion
 from oisvm_place.features.cues import Features
 from oisvm_place.recordings.items import Frame
 from oisvm_place.recordings.labels import label_key
+from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.recognizer import RoomRecognizer
 from oisvm_place.rooms.room import Room
 from oisvm_place.teaching.lesson import Lesson, Sighting
+
+
+def open_tour(path: Path, topic: str | None = None, labeled: bool = True) -> Recording:
+    """Open a camera's recording, and refuse now what would otherwise fail halfway through."""
+    recording = open_recording(path, topic)
+    if not recording.frame_count():
+        raise InputError(f'{recording.path} has no images.')
+    if labeled and not recording.intervals():
+        raise InputError(
+            f'{recording.path} has no labels. A folder needs <label>/<image>, '
+            'and a bag needs a labels.csv with start,end,label.'
+        )
+    return recording
 
 
 def teach(rooms: RoomRecognizer, frames: Iterable[Frame]) -> list[Lesson]:
