@@ -1,0 +1,117 @@
+"""Teaching, undoing and loading rooms, from Python and from the command line."""
+
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import joblib
+from harness import Row, clock, data, race, seconds
+from plain_rooms import PlainRooms
+
+from oisvm_place import RoomRecognizer
+from oisvm_place.recordings.writer import BagWriter
+from oisvm_place.rooms.settings import RoomSettings
+from oisvm_place.simulation.building import Building
+
+HERE = Path(__file__).parent
+GAMMA = RoomSettings.crfh_gamma
+PEER = 'OpenCV, SciPy, SVC and joblib'
+OURS = [sys.executable, '-P', '-m', 'oisvm_place.cli']
+CORRECTION = 10
+# A child's peak memory starts from its parent's, so a small parent stands between.
+PEAK_MEMORY = (
+    'import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=-3, check=True); '
+    'print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)'
+)
+
+
+def rows():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for frames in 200, 2000:
+            yield from lesson_rows(folder, frames)
+        yield from command_rows(folder)
+    yield evaluate_row()
+
+
+def lesson_rows(folder, frames):
+    *names, new = Building(7).names
+    tour = list(Building(7).tour(frames=frames * 5 // 4))
+    taught = [frame for frame in tour if frame.label in names][:frames]
+    images, labels = [frame.image for frame in taught], [frame.label for frame in taught]
+    correction = [frame.image for frame in tour if frame.label == new][:CORRECTION]
+    path, plain = folder / f'{frames}.oisvm', PlainRooms(GAMMA, folder / 'plain.joblib')
+    size = f'crfh, {len(taught):,} simulated frames'
+
+    with RoomRecognizer(['crfh'], path) as rooms:
+        start = clock()
+        with rooms.teacher.batch():
+            for label, run in itertools.groupby(taught, lambda frame: frame.label):
+                rooms.teacher.teach([rooms.sample(frame.image) for frame in run], label)
+        ours, theirs = clock() - start, seconds(lambda: plain.teach(images, labels))
+        yield Row(f'Teach and store, {size}', ours, PEER, theirs)
+
+        steps = [
+            lambda: rooms.teach(correction, new),
+            lambda: plain.teach(correction, [new] * len(correction)),
+            rooms.undo,
+            lambda: plain.undo(len(correction)),
+        ]
+        times = [statistics.median(t) for t in zip(*([*map(seconds, steps)] for _ in range(3)))]
+        note = 'Ours is synced to the disk and theirs is not'
+        yield Row(f'Teach {CORRECTION} more, {size}', times[0], PEER, times[1], note=note)
+        yield Row(f'Undo them, {size}', times[2], PEER, times[3], note=note)
+
+    def load():
+        with RoomRecognizer(model_file=path) as rooms:
+            rooms.recognize(images[0])
+
+    ours, theirs = race(load, lambda: joblib.load(plain.path).recognize(images[0]))
+    note = 'We also verify every sample, and build the index that the peer stores'
+    yield Row(f'Load and answer, {size}', ours, PEER, theirs, note=note)
+
+
+def run(*command):
+    environment = os.environ | {'PYTHONPATH': f'{HERE}:{os.environ.get("PYTHONPATH", "")}'}
+    return subprocess.check_output([*map(str, command)], env=environment)
+
+
+def command_rows(folder):
+    model = folder / '2000.oisvm'
+    yield Row('`oisvm-place --help`', *race(lambda: run(*OURS, '--help')))
+    yield Row('`model show`, 2,000 frames', *race(lambda: run(*OURS, 'model', 'show', model)))
+    answer = 'import numpy; rooms = {}; rooms.recognize(numpy.eye(240, 320, dtype="u1") * 255)'
+    ours = answer.format(f'__import__("oisvm_place").RoomRecognizer(model_file="{model}")')
+    theirs = answer.format(f'__import__("joblib").load("{folder}/plain.joblib")')
+    times = race(*(lambda c=code: run(sys.executable, '-P', '-c', c) for code in (ours, theirs)))
+    yield Row('New process to first answer, crfh, 2,000 simulated frames', times[0], PEER, times[1])
+
+    images = [frame.image for frame in Building(7).tour(1, frames=100)]
+    for frames in 300, 3000:
+        with BagWriter(folder / f'bag{frames}', 'jpeg') as bag:
+            for count, image in zip(range(1, frames + 1), itertools.cycle(images)):
+                bag.image(count / 5, image)
+        start = clock()
+        command = [*OURS, 'rooms', 'run', folder / f'bag{frames}', '--model', model]
+        note = f'peak memory {int(run(sys.executable, "-c", PEAK_MEMORY, *command))} MB'
+        yield Row(f'`rooms run`, crfh, {frames:,} simulated frames', clock() - start, note=note)
+
+
+def evaluate_row():
+    teach, test = data('gardens-point/day_left'), data('gardens-point/day_right')
+    options = ['--teach', teach, '--test', test, '--cues', 'crfh', '--json']
+    outputs = {}
+    ours, theirs = race(
+        lambda: outputs.update(ours=run(*OURS, 'rooms', 'evaluate', *options)),
+        lambda: outputs.update(
+            theirs=run(sys.executable, HERE / 'plain_rooms.py', teach, test, GAMMA)
+        ),
+    )
+    accuracy = json.loads(outputs['ours'])['accuracy']
+    note = f'accuracy {accuracy:.3f} against {float(outputs["theirs"]):.3f}'
+    return Row('`rooms evaluate`, crfh, 200 and 200 photographs', ours, PEER, theirs, note=note)
