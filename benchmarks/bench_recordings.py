@@ -1,5 +1,8 @@
 """Decoding frames and reading recordings, beside plain rosbags, OpenCV and NumPy."""
 
+import contextlib
+import shutil
+import tarfile
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +13,8 @@ from harness import Row, data, race
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
+from oisvm_place.cli.main import main
+from oisvm_place.recordings.idol2 import file_name
 from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.messages import image_from
 from oisvm_place.recordings.recording import open_recording
@@ -28,10 +33,13 @@ def rows():
     with tempfile.TemporaryDirectory() as folder:
         for frames, encoding in [(200, 'jpeg'), (2000, 'jpeg'), (200, 'raw'), (2000, 'raw')]:
             yield camera_bag(Path(folder) / f'{encoding}{frames}', frames, encoding)
-    yield lidar_bag('neato-ros2')
-    yield lidar_bag('rplidar-a2-ros1.bag')
-    yield image_folder()
-    yield table()
+        for frames in 100, 1000:
+            yield from idol2_sequence(Path(folder) / f'dum_cloudy{frames}', frames)
+        yield lidar_bag('neato-ros2')
+        yield lidar_bag('rplidar-a2-ros1.bag')
+        yield image_folder()
+        for copies in 1, 10:
+            yield table(Path(folder) / 'table.csv', copies)
 
 
 def decoding(name, image):
@@ -88,6 +96,32 @@ def camera_bag(path, frames, encoding):
     return Row(work, ours, 'rosbags and OpenCV', theirs, note=note)
 
 
+def idol2_sequence(folder, frames):
+    png = cv2.imencode('.png', next(Building().tour()).image)[1].tobytes()
+    folder.mkdir()
+    for count in range(1, frames + 1):
+        (folder / file_name(count / 5, 'CR', Pose(count, 0, 0))).write_bytes(png)
+    archive = shutil.make_archive(folder, 'tar', folder)
+
+    def plain():
+        with tarfile.open(archive) as tar:
+            files = (tar.extractfile(member).read() for member in tar if member.isfile())
+            return [plain_image(SimpleNamespace(format='png', data=file)).shape for file in files]
+
+    ours, theirs = race(lambda: [f.image.shape for f in open_recording(archive).frames()], plain)
+    work = f'Read an IDOL2 tar file of {frames:,} frames'
+    yield Row(work, ours, 'tarfile and OpenCV', theirs, note=SAME_CALL)
+
+    def convert():
+        with contextlib.redirect_stdout(None):
+            main(['convert', str(folder), str(folder.with_suffix('.ros'))])
+        shutil.rmtree(folder.with_suffix('.ros'))
+
+    ours, floor = race(convert, plain, rounds=2)
+    note = f'Decoding the PNG files alone takes {floor / ours:.0%} of this'
+    yield Row(f'`convert` {frames:,} IDOL2 frames to a bag', ours, note=note)
+
+
 def lidar_bag(name):
     path = data('bags') / name
     ours, theirs = race(
@@ -106,10 +140,13 @@ def image_folder():
     return Row('Read a folder of 200 photographs', ours, 'cv2.imread', theirs, note=SAME_CALL)
 
 
-def table():
-    path = data('tables/satimage.csv')
+def table(path, copies):
+    header, *lines = data('tables/satimage.csv').read_text().splitlines()
+    path.write_text('\n'.join([header, *lines * copies]))
     ours, theirs = race(
         lambda: read_table(path), lambda: np.loadtxt(path, delimiter=',', skiprows=1)
     )
     note = 'We parse in Python, to take text labels and decimal commas and to name a bad cell'
-    return Row('Read satimage', ours, 'numpy.loadtxt', theirs, note=note)
+    return Row(
+        f'Read {len(lines) * copies:,} rows of satimage', ours, 'numpy.loadtxt', theirs, note=note
+    )

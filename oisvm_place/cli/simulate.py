@@ -33,6 +33,9 @@ class _Drive(Settings):
     diameter: float = setting(0.6, 'Of the pipe, in meters', low=0.1)
     beams: int = setting(360, 'Beams in a scan', low=16, high=MAX_BEAMS)
     noise: float = setting(0.008, 'Standard deviation of a range, in meters', low=0)
+    smallest: float = setting(
+        0.0, 'Defect scans shallower than this many times the noise get no label', low=0
+    )
 
 
 @dataclass(frozen=True)

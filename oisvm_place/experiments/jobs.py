@@ -109,12 +109,12 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "A scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
+            "A scheduler needs Dask. Run: pip install 'dask[distributed]' 'joblib>=1.4'"
         ) from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(
             f'No Dask scheduler answers at {address} ({error}). '
-            'Start one with `dask scheduler`, and give the address that it prints.'
+            'Start one with `dask scheduler --host 127.0.0.1`, and give the address that it prints.'
         ) from None

@@ -38,7 +38,7 @@ def clean_label(text: str) -> str:
 
 def label_key(label: str) -> str:
     """Return what all spellings of one label have in common."""
-    return clean_label(label).casefold()
+    return unicodedata.normalize('NFKC', clean_label(label)).casefold()
 
 
 class Spellings:

@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +32,7 @@ def read_table(path: str | Path) -> tuple[Floats, Array]:
     """Return the samples and, as text, their labels: the column named label, or else the last."""
     path = Path(path)
     layout = _find_layout(path)
+    check_limit(f'numbers in {path}', _delimiters_in(path, layout.delimiter), MAX_TABLE_CELLS)
     values, labels, numbers, spellings = array('d'), [], Numbers(layout.delimiter), Spellings()
     label_of = cache(lambda cell: spellings.first(_label(cell)))
     for line, cells in read_rows(path, layout.delimiter):
@@ -39,7 +40,6 @@ def read_table(path: str | Path) -> tuple[Floats, Array]:
             try:
                 values.fromlist(_sample(cells, layout, numbers))
                 labels.append(label_of(cells[layout.label]))
-                check_limit('cells in a table', len(values), MAX_TABLE_CELLS)
             except InputError as error:
                 raise InputError(f'{path}, line {line}: {error}') from None
     if not labels:
@@ -58,6 +58,14 @@ def _find_layout(path: Path) -> _Layout:
             if _width(cells) >= usual or math.isfinite(number(cells[0])):
                 return _layout_from(delimiter, line, cells, max(usual, _width(cells)))
     raise InputError(f'{path} is not a table. It needs columns of numbers, and last the labels.')
+
+
+def _delimiters_in(path: Path, delimiter: str) -> int:
+    """Count without parsing, so that a table past the limit is refused at the disk's speed."""
+    with path.open('rb') as file:
+        return sum(
+            chunk.count(delimiter.encode()) for chunk in iter(partial(file.read, 2**20), b'')
+        )
 
 
 def _layout_from(delimiter: str, line: int, first_row: list[str], width: int) -> _Layout:

@@ -77,6 +77,7 @@ def test_spellings_of_one_label_become_the_first(saved):
     path = saved('start,end,label\n1,2,Big  Kitchen\n2,3, big kitchen \n')
     assert [interval.label for interval in read_labels(path)] == ['Big Kitchen'] * 2
     assert label_key('STRASSE ') == label_key('Straße')
+    assert label_key('Ｌａｂ　１') == label_key('lab 1')
 
 
 @pytest.mark.parametrize('text', ['', ' \t', 'a\x00', 'x' * 201])

@@ -42,6 +42,13 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, cause):
         read_table(tmp_path / 't.csv')
 
 
+def test_a_table_past_the_limit_is_refused_before_its_rows_are_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr('oisvm_place.recordings.table.MAX_TABLE_CELLS', 99)
+    (tmp_path / 't.csv').write_text('1,n/a,x\n' * 50)
+    with pytest.raises(InputError, match='100 numbers in .*t.csv is past the limit of 99'):
+        read_table(tmp_path / 't.csv')
+
+
 @pytest.mark.parametrize('name', ['banana', 'satimage', 'optdigits'])
 def test_the_real_tables_read_as_numpy_reads_them(data, name):
     path = data / 'tables' / f'{name}.csv'

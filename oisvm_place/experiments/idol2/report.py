@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from oisvm_place.experiments.idol2.protocol import BATCH, FIXED_PARTITION
 from oisvm_place.experiments.scores import text_table
@@ -35,13 +35,16 @@ DEPARTURES = [
     'tested on the fourth, for each robot and lighting.',
     'Every method learns each room against the rest, and a vector that serves several rooms '
     "counts once. LIBSVM's own scheme is one against one.",
+    'OISVM minimizes the squared hinge loss, and both baselines the plain one.',
+    "Points and descriptors are this package's Harris-Laplace and SIFT, with orientations and "
+    'without square roots.',
     "The matching kernel is not positive definite, so OISVM adds 0.2 to its basis's diagonal.",
 ]
 _ETA_COLORS = ('#0072b2', '#009e73', '#d55e00', '#cc79a7', '#e69f00', '#56b4e9')
 _BASELINE_STYLES = {BATCH: ('#111111', '-'), FIXED_PARTITION: ('#808080', '--')}
 
 
-def summarize(runs: Iterable[Record]) -> list[dict[str, Any]]:
+def summarize(runs: Iterable[Record]) -> list[Record]:
     """Return a curve for each kernel and method: in the taught lighting, and across lighting."""
     gathered = defaultdict(list)
     for run in runs:
@@ -87,7 +90,7 @@ def figure_2(curves: list[Record], note: str = '') -> Figure:
         accuracy.set_title(title, loc='left', fontsize=10)
         accuracy.set_ylabel('Frames right')
         accuracy.set_ylim(top=min(1.002, accuracy.get_ylim()[1]))
-        accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+        accuracy.yaxis.set_major_formatter(lambda share, _: f'{100 * share:g}%')
         size.set_ylabel('Support or basis vectors')
         size.set_ylim(bottom=0)
         size.legend(fontsize=8, loc='upper left', frameon=False)

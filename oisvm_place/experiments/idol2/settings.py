@@ -18,7 +18,7 @@ class Idol2Settings(Settings):
     )
     C: float = setting(1000.0, 'Price of an error in training', low=1e-6, high=1e6)
     chi2_etas: tuple[float, ...] = setting(
-        (0.017, 0.025, 0.035), "OISVM's tolerances with the χ² kernel", low=0, high=1
+        (0.01, 0.017, 0.025), "OISVM's tolerances with the χ² kernel", low=0, high=1
     )
     chi2_gamma: float = setting(0.1, 'Sharpness of the χ² kernel', low=1e-6, high=300)
     matching_etas: tuple[float, ...] = setting(

@@ -13,8 +13,10 @@ from oisvm_place.experiments.scores import Confusion
 from oisvm_place.experiments.splits import Split, folds
 from oisvm_place.experiments.tuning.grid import Grid, S
 from oisvm_place.learners.machine import Predictor
+from oisvm_place.limits import check_limit
 
 FOLDS = 5
+MAX_SAMPLES = 20_000  # Their kernel matrix takes 3.2 GB.
 
 
 class Score(NamedTuple):
@@ -51,7 +53,12 @@ class Exam(NamedTuple):
 
 
 def evenly_thinned(labels: Sequence[str], most: int) -> list[int]:
-    """Return the positions of at most `most` samples. The largest labels give theirs up."""
+    """Return the positions of at most `most` samples, or of all if that is 0.
+
+    The largest labels give theirs up.
+    """
+    most = min(most or len(labels), len(labels))
+    check_limit('samples to tune on', most, MAX_SAMPLES)
     names, kept = np.array(labels), list[int]()
     counts = Counter(labels).most_common()
     while counts:

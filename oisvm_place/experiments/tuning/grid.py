@@ -48,8 +48,7 @@ class Grid(Generic[S]):
         )
         found = {}
         for row in product(*self.values.values()):
-            values = dict(zip(self.values, row))
-            candidate = self.start.changed(values)
+            candidate = self.start.changed(dict(zip(self.values, row)))
             found[self.start.changed(self.varied(candidate))] = True
         return list(found)
 

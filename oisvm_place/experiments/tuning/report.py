@@ -60,9 +60,7 @@ def _notes(result: Mapping[str, Any]) -> list[str]:
         notes.append('No candidate beats the starting values.')
     elif start:
         notes.append(f'The starting values have {start["balanced_accuracy"]:.1%}.')
-    notes.append(
-        'The best of many scores is optimistic: check it with `evaluate` on another drive.'
-    )
+    notes.append('The best of many scores is optimistic: evaluate it on another drive.')
     if refused:
         notes.append(f'{len(refused)} more could not be trained. {refused[0]["reason"]}')
     return notes
