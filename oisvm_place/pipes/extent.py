@@ -34,11 +34,12 @@ def extent_of(profile: Profile) -> Extent:
     inward = sign * inward + yielded * np.cos(SECTOR_ANGLES - SECTOR_ANGLES[peak])
     smooth = _smoothed(inward)
     around = np.roll(smooth > _EDGE * smooth[peak], -peak)
-    sectors = (peak + np.arange(-around[::-1].argmin(), max(around.argmin(), 1))) % SECTORS
+    before, after = int(around[::-1].argmin()), max(int(around.argmin()), 1)
+    sectors = np.arange(peak - before, peak + after) % SECTORS
     middle = np.angle(smooth[sectors] @ np.exp(1j * SECTOR_ANGLES[sectors]))
-    # Smoothing flattens a narrow defect, and noise heightens a wide one.
-    depths = np.sort((np.nan_to_num(inward) if len(sectors) < 15 else smooth)[sectors])
-    depth = sign * float(depths[int(0.75 * len(depths))])
+    # Smoothing flattens a narrow defect and noise heightens a peak, so take the middle third.
+    core = inward[sectors[len(sectors) // 3 : len(sectors) - len(sectors) // 3]]
+    depth = sign * float(np.nanmean(core) if np.isfinite(core).any() else smooth[peak])
     return Extent(_hours(middle), len(sectors) * 360 / SECTORS, depth)
 
 

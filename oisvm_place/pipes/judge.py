@@ -64,7 +64,7 @@ class Judge:
             return along.max(initial=-1) >= _SAME_SHAPE * length
         alike = lengths * (lengths - 2 * along) + length**2 <= (_SAME_SIGHT * length) ** 2
         # A healthy scan that noise took just past the threshold must not excuse a real defect.
-        return not self._raw and alike.any() and departures[alike].sum() >= sample[-1]
+        return not self._raw and bool(alike.any()) and departures[alike].sum() >= sample[-1]
 
     @cached_property
     def _examples(self) -> list[_Examples]:

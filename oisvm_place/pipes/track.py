@@ -1,9 +1,12 @@
 """The scans of one defect, and the finding that they add up to."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import Future
 from functools import cached_property
+
+import numpy as np
 
 from oisvm_place.features.profile import Profile
 from oisvm_place.pipes.extent import Extent, extent_of
@@ -14,14 +17,18 @@ from oisvm_place.teaching.lesson import Lesson
 
 _MOST_EVIDENCE = 48
 _VOTERS = 9
+_VOID_DEPTH = 0.3  # Of the radius: what a gap with no return counts as.
 _NARROWEST_ALONE = 12.0  # Degrees. Anything narrower in a single scan may be stray returns.
 
 
 class Worst:
-    """The scan that departs the most."""
+    """The scan whose wall has the largest mean square distance from the sound one."""
 
     def __init__(self, reading: Reading, profile: Profile) -> None:
         self.reading, self.profile = reading, profile
+        misfits = np.nan_to_num(profile.wall / profile.sound_radius - 1, copy=False)
+        void = profile.void[1] / math.tau * _VOID_DEPTH**2 if profile.void else 0.0
+        self.size = float(misfits @ misfits) / len(misfits) + void
 
     @cached_property
     def extent(self) -> Extent:
@@ -54,8 +61,7 @@ class Track:
     def add(self, reading: Reading, profile: Profile, evidence: Evidence) -> None:
         self.start, self.end = min(self.start, reading.distance), max(self.end, reading.distance)
         self.end_stamp = reading.stamp
-        if _size(profile) > _size(self.worst.profile):
-            self.worst = Worst(reading, profile)
+        self.worst = max(self.worst, Worst(reading, profile), key=_size)
         if self.scans % self._stride == 0:
             self._keep([evidence])
         self.scans += 1
@@ -67,7 +73,7 @@ class Track:
         """Take in another pass over the same place."""
         self.start, self.end = min(self.start, later.start), max(self.end, later.end)
         self.start_stamp, self.end_stamp = later.start_stamp, later.end_stamp
-        self.worst = max(self.worst, later.worst, key=lambda worst: _size(worst.profile))
+        self.worst = max(self.worst, later.worst, key=_size)
         self._keep(later.evidence)
         self.corrections += later.corrections
         self.scans += later.scans
@@ -121,5 +127,5 @@ class Track:
         return Verdict(label, support[label] / sum(votes.values()))
 
 
-def _size(profile: Profile) -> float:
-    return float(profile.features.sum())
+def _size(worst: Worst) -> float:
+    return worst.size

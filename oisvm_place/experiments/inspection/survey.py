@@ -90,7 +90,8 @@ class Survey:
     def _end_lapse(self, distance: float) -> None:
         since = self._last.distance if self._last else 0.0
         if abs(distance - since) > _WIDEST_GAP[self.unit]:
-            self.unseen.append(Stretch(*sorted((since, distance)), self._lapse or 'no scans'))
+            start, end = sorted((since, distance))
+            self.unseen.append(Stretch(start, end, self._lapse or 'no scans'))
         self._lapse = ''
 
     def _follow_health(self, state: PipeState) -> None:
