@@ -10,6 +10,10 @@ from oisvm_place._simd cimport simd_void
 cpdef enum:
     LINEAR, POLYNOMIAL, RBF, SIGMOID, CHI2
 
+# Products of two values of exp(-FARTHEST) stay clear of slow subnormals. It is a variable because
+# GCC does not vectorize a loop that clamps to a literal.
+cdef double FARTHEST = 300
+
 cdef union Bits:
     int64_t integer
     double real
@@ -17,7 +21,7 @@ cdef union Bits:
 
 cdef inline double decay(double x) noexcept nogil:
     """exp(-x) for x >= 0, as 2^-k e^r with |r| <= ln(2)/2. The C library's does not vectorize."""
-    x = x if x < 300 else 300  # Products of two such values stay clear of slow subnormals.
+    x = x if x < FARTHEST else FARTHEST
     cdef int k = <int>(x * 1.4426950408889634 + 0.5)
     cdef double r = k * 0.6931471805599453 - x
     cdef double s = r * r

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from oisvm_place.arrays import Array, Floats, Indices
@@ -158,12 +157,10 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise InputError('Learning requires y to be passed, but the target y is None.')
         samples = self._checked(X)
         targets = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
-        check_classification_targets(targets)
         if len(targets) != len(samples):
             raise InputError(f'{len(samples)} samples came with {len(targets)} labels.')
-        labels, inverse = np.unique(targets, return_inverse=True)
-        check_limit('labels', len(labels), MAX_LABELS)
-        return samples, labels.tolist(), inverse
+        labels = _sorted_classes(set(targets.tolist()))
+        return samples, labels.tolist(), np.searchsorted(labels, targets)
 
     def _checked(self, X: Samples) -> Samples:
         kernel = self.kernel if isinstance(self.kernel, Kernel) else dense_kernel(self.kernel, 1.0)
@@ -202,7 +199,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
 def _check_label(label: Any) -> None:
     whole = isinstance(label, numbers.Real) and float(label).is_integer()
     if not (whole or isinstance(label, str | np.bool_)):
-        raise InputError(f'A label must be text or a whole number, not {label!r}.')
+        raise InputError(f'Unknown label type: a label is text or a whole number, not {label!r}.')
 
 
 def _sorted_classes(labels: set[Any]) -> Array:
