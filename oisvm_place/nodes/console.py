@@ -44,7 +44,7 @@ class Console(BaseNode[SubjectSettings]):
         }
         self._answer: Any = None
         self._answered_at = -math.inf
-        self._finding = -1
+        self._findings: dict[int, float] = {}  # When each was last passed.
         self._line = ''
         self._moment: tuple[Any, int] = (None, -1)  # The answer and the finding at the first key.
         if subject == 'place':
@@ -67,13 +67,20 @@ class Console(BaseNode[SubjectSettings]):
             self._terminal.say('The robot does not know this place. Type its name.')
 
     def _on_finding(self, finding: msg.Finding) -> None:
-        if finding.label != HEALTHY:
-            self._finding = max(self._finding, finding.id)
+        if finding.label == HEALTHY:
+            self._findings.pop(finding.id, None)
+        else:
+            self._findings[finding.id] = stamp_of(finding)
             where = f'{finding.start:.2f} {finding.unit}'
             self._terminal.say(f'Finding {finding.id}: {finding.label} at {where}.')
 
     def _present(self) -> Any:
         return self._answer if time.monotonic() - self._answered_at < STALE_SECONDS else None
+
+    def _latest_finding(self) -> int:
+        now = stamp_of(self._answer) if self._answer else math.inf
+        passed = [(stamp, number) for number, stamp in self._findings.items() if stamp <= now]
+        return max(passed, default=(0, -1))[1]
 
     def _on_keys(self) -> None:
         for key in self._terminal.typed():
@@ -100,7 +107,7 @@ class Console(BaseNode[SubjectSettings]):
             raise Stopped
         elif key.isprintable():
             if not self._line:
-                self._moment = self._present(), self._finding
+                self._moment = self._present(), self._latest_finding()
             self._line += key
 
     def _obey(self, line: str) -> None:

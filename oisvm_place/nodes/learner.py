@@ -32,7 +32,7 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         self._rooms = self.create_publisher(msg.Room, 'place/room', 10)
         self._requests = self.create_publisher(msg.Room, 'place/label_request', 1)
         self._names = self.create_publisher(String, 'place/room_name', latched())
-        self._markers = RoomMarkers(self, 'place/markers')
+        self._markers = RoomMarkers(self, 'place/markers', self.teacher.labels)
         self._name, self._unsure = '', False
         self._names.publish(String())
         self._pose = Latest(self, 'pose', [Odometry, PoseWithCovarianceStamped], pose_from)
@@ -71,6 +71,9 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         if request.finding >= 0:
             raise InputError('Only pipes have findings. Give a start and an end, or neither.')
         return self.teacher.correct(request.label, given(request.start), given(request.end))
+
+    def learned(self, lesson: msg.Lesson) -> None:
+        self._markers.relabel(lesson)
 
     async def _locate(self, request: Any, response: Any) -> str:
         pose = self._recognizer.locate(request.label)

@@ -1,9 +1,13 @@
 """pipe_node: scans in, states and findings out."""
 
 from concurrent.futures import Future
+from typing import Any
 
 from nav_msgs.msg import Odometry
+from rclpy.duration import Duration
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import Imu, LaserScan
+from std_srvs.srv import Trigger
 
 from oisvm_place import msg, srv
 from oisvm_place.nodes.base import latched
@@ -24,8 +28,9 @@ class PipeNode(TeachableNode[PipeParameters]):
     def __init__(self, stop: Stop) -> None:
         super().__init__('pipe_node', PipeParameters, stop)
         self._inspector: PipeInspector = self.open(PipeInspector, PipeSettings)
+        self.offer(Trigger, 'new_drive', self._new_drive)
         self._states = self.create_publisher(msg.PipeState, 'pipe/state', 50)
-        self._findings = self.create_publisher(msg.Finding, 'pipe/findings', latched(1000))
+        self._findings = self._findings_publisher()
         self._markers = PipeMarkers(self, 'pipe/markers', lambda: self._inspector.findings)
         self._pose = Latest(self, 'pose', [Odometry], pose_from)
         self._roll = Latest(self, 'imu', [Imu], roll_from)
@@ -55,6 +60,19 @@ class PipeNode(TeachableNode[PipeParameters]):
             header = header_at(finding.end_stamp, FRAME)
             self._findings.publish(filled(msg.Finding, finding, header=header))
             self._markers.stale = True
+
+    async def _new_drive(self, request: Any, response: Any) -> str:
+        self._inspector.finish()
+        self._publish_findings()
+        self._inspector.restart()
+        self._markers.clear()
+        self._findings.wait_for_all_acked(Duration(seconds=0.2))
+        self.destroy_publisher(self._findings)  # Only this drops the findings that it has latched.
+        self._findings = self._findings_publisher()
+        return 'Distances and findings start afresh. The lessons stay.'
+
+    def _findings_publisher(self) -> Publisher:
+        return self.create_publisher(msg.Finding, 'pipe/findings', latched(1000))
 
     def correct(self, request: srv.Correct.Request) -> Future:
         return self._inspector.correct(

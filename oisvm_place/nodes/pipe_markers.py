@@ -54,6 +54,10 @@ class PipeMarkers(Drawing):
             if len(self._rings) > MAX_RINGS:
                 del self._rings[next(iter(self._rings))]
 
+    def clear(self) -> None:
+        self._rings.clear()
+        self.stale = True
+
     def draw(self) -> Iterator[Marker]:
         if not (state := self._state):
             return

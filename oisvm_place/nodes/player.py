@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from std_srvs.srv import Trigger
+
 from oisvm_place import srv
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.base import BaseNode
@@ -63,6 +65,8 @@ class Player(BaseNode[PlayerParameters]):
         self._wait_for_the_nodes()
         if self._to_teach:
             self._teach(self._to_teach)
+            if self._to_play and self.settings.subject == 'pipe':
+                self._begin_another_pipe()
         while self._to_play:
             self._score(self._to_play)
             if not self.settings.loop:
@@ -109,6 +113,12 @@ class Player(BaseNode[PlayerParameters]):
         self._await_answers()
         request = srv.Correct.Request(label=stretch.label, start=stretch.start, end=stretch.end)
         self._lessons.append(self._correct.call_async(request))
+
+    def _begin_another_pipe(self) -> None:
+        """Otherwise the taught drive's findings would show at the same distances in the next."""
+        client = self.create_client(Trigger, 'pipe/new_drive')
+        self.spin_until(client.service_is_ready)
+        self.spin_until(client.call_async(Trigger.Request()).done)
 
     def _score(self, recording: Recording) -> None:
         self.get_logger().info(f'Playing {recording.name}.')

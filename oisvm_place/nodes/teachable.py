@@ -80,6 +80,9 @@ class TeachableNode(BaseNode[M]):
         """Start the lesson that `request` asks for."""
         raise NotImplementedError
 
+    def learned(self, lesson: msg.Lesson) -> None:
+        """Note that a correction has taken effect."""
+
     def _offer_services(self) -> None:
         self._waiting = ReentrantCallbackGroup()
         self.offer(srv.Correct, 'correct', self._correct)
@@ -125,6 +128,7 @@ class TeachableNode(BaseNode[M]):
 
     async def _correct(self, request: Any, response: Any) -> str:
         response.lesson = filled(msg.Lesson, await self._trained(self.correct(request)))
+        self.learned(response.lesson)
         return f'Learned {described(response.lesson)}.'
 
     async def _start_tour(self, request: Any, response: Any) -> str:

@@ -92,13 +92,14 @@ def test_the_manual_lists_each_topic(graph, node):
     assert topics_of(node, 'out') == graph.names(node, 'publisher')
 
 
-def test_the_manual_lists_each_service(graph):
-    listed = {name: kind for name, kind, _ in rows('Services', 'Service')}
-    assert {f'place/{name}': listed[name] for name in listed} == graph.names(
-        'learner_node', 'service'
-    )
-    del listed['locate']
-    assert {f'pipe/{name}': listed[name] for name in listed} == graph.names('pipe_node', 'service')
+@pytest.mark.parametrize(
+    ('node', 'prefix', 'other'),
+    [('learner_node', 'place', 'Pipes'), ('pipe_node', 'pipe', 'Rooms')],
+)
+def test_the_manual_lists_each_service(graph, node, prefix, other):
+    table = rows('Services', 'Service')
+    listed = {f'{prefix}/{name}': kind for name, kind, what in table if f'{other} only' not in what}
+    assert listed == graph.names(node, 'service')
 
 
 @pytest.mark.parametrize('node', EXECUTABLES)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sensor_msgs.msg import LaserScan
+from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from oisvm_place import PipeInspector, msg, srv
@@ -121,6 +122,17 @@ def test_the_console_names_the_finding_of_the_first_keystroke(lidar, shared_robo
     wait_for(lambda: 'Learned' in shared_robot.log('teach'))
     lesson = lidar.probe.call(srv.ListLessons, 'pipe/lessons').lessons[-1]
     assert (lesson.label, lesson.end) == ('crack', pytest.approx(meant.header.stamp.sec, abs=1))
+
+
+def test_a_new_drive_forgets_findings_and_distance_but_no_lesson(lidar):
+    lidar.pass_a_dent()
+    lessons = lidar.probe.call(srv.ListLessons, 'pipe/lessons').lessons
+    assert lidar.probe.call(Trigger, 'pipe/new_drive').success
+    lidar.findings = lidar.probe.listen(msg.Finding, 'pipe/findings', latched(100))
+    assert lidar.drive(1).distance == 0
+    lidar.pass_a_dent()
+    assert {each.id for each in lidar.findings} == {1}
+    assert lidar.probe.call(srv.ListLessons, 'pipe/lessons').lessons == lessons
 
 
 def test_a_model_from_the_command_line_gives_the_same_labels_and_findings(robot, tmp_path):

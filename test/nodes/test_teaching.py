@@ -170,6 +170,12 @@ def test_the_manuals_example_turns_a_room_into_a_nav2_goal(camera, views):
         wait_for(lambda x=x: robot_at(x))
         teach(camera, label, frames)
 
+    def trail():
+        cubes = [m for m in markers[-1].markers if m.type == Marker.CUBE_LIST]
+        return {point.x: round(m.color.r, 3) for m in cubes for point in m.points}
+
+    wait_for(lambda: trail().get(8.0) == round(color_of('hall')[0], 3))
+
     manual = (Path(__file__).parents[2] / 'docs/nodes.md').read_text()
     example = {}
     exec(manual.split('```python\n')[1].split('```')[0], example)
