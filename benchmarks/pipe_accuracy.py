@@ -41,7 +41,7 @@ def main(seeds):
     figures = [[name, *map(figure, trials.values())] for name, figure in FIGURES.items()]
     print_table(['Simulated', *trials], figures)
     sizes = [
-        [f'{low:g} to {high:g}', f'{scans:.0%}', f'{defects:.0%}']
+        [f'{low:g} to {high:g}', f'{scans:.0%}', f'{defects:.0%}' if low else '']
         for (low, high), (scans, defects) in trials['Taught'].by_size().items()
     ]
     print_table(['Times the noise', 'Scans flagged', 'Defects found'], sizes)

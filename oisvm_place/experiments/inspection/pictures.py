@@ -108,7 +108,7 @@ def _strip(
 def _colored(shares: Floats) -> Image:
     """Map -1 to 1 from blue through white to red. The squaring keeps noise pale."""
     strength = np.minimum(np.abs(np.nan_to_num(shares)), 1)[..., None] ** 2
-    full = np.where(shares[..., None] > 0, *np.array([_INWARD, _OUTWARD], np.uint8))
+    full = np.array([_OUTWARD, _INWARD], np.uint8)[(shares > 0).astype(np.intp)]
     colors = (255 - strength * (255 - full)).astype(np.uint8)
     colors[np.isnan(shares)] = _UNSEEN
     return colors
