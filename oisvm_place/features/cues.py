@@ -53,7 +53,7 @@ _CUES = {
         ('crfh_derivatives', 'crfh_scales', 'crfh_bins', 'crfh_normalize'),
     ),
     'sift': _Cue(
-        lambda s: features.HarrisLaplaceSift(s.sift_points, upright=s.sift_upright),
+        lambda s: features.HarrisLaplaceSift(s.sift_points, s.sift_upright, relative=True),
         lambda s: Matching(s.sift_rho),
         lambda array: Matching().store([array]),
         ('sift_points', 'sift_upright'),

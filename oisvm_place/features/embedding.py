@@ -32,8 +32,9 @@ class Embedding:
     """An image as a float32 vector of unit length.
 
     `model` is an ONNX file with one input: a batch of RGB images, channels first or last, either
-    uint8 or normalized as for ImageNet. Its first output is pooled: a vector stays as it is, tokens
-    give the first and the mean of the rest, and a feature map gives its mean.
+    uint8 or normalized as for ImageNet. Its first output is pooled: a vector stays as it is, a
+    feature map gives the means of its upper and lower halves, and tokens give the first token and
+    those two means. A robot's camera stays level, so floors then meet floors.
     """
 
     def __init__(self, model: str | os.PathLike[str] | None = None, threads: int = 1) -> None:
@@ -116,13 +117,19 @@ def _patch_grid(height: int, width: int) -> tuple[int, int]:
 
 
 def _pooled(output: Array) -> Array:
-    """Return one or two vectors, as rows."""
-    if output.ndim == 3 and output.shape[1] > 1:
-        return np.stack([output[0, 0], output[0, 1:].mean(axis=0)])
+    """Return up to three vectors, as rows."""
+    if output.ndim == 3:
+        return np.stack([output[0, 0], *_half_means(output[0, 1:])])
     if output.ndim == 4:
         channels_first = output.shape[1] >= output.shape[3]
-        return output.mean(axis=(2, 3) if channels_first else (1, 2))
+        grid = output[0].transpose(1, 2, 0) if channels_first else output[0]
+        return np.stack(_half_means(grid.reshape(-1, grid.shape[2])))
     return output.reshape(1, -1)
+
+
+def _half_means(patches: Array) -> list[Array]:
+    """Average the first and the second half of `patches`, which are in reading order."""
+    return [half.mean(axis=0) for half in np.array_split(patches, 2) if len(half)]
 
 
 def _file_digest(path: Path) -> str:

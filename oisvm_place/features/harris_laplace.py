@@ -16,6 +16,7 @@ _FIRST_SIGMA = 1.0
 _CAMERA_SIGMA = 0.5  # The blur that an image is taken to have already.
 _SMALLEST_SIDE = 12
 _THRESHOLD = 0.1  # In gray levels to the fourth power: just above the noise of a blank wall.
+_DARK = 20  # Gray levels added to the local brightness, so that noise in a shadow stays weak.
 
 
 class Layer(NamedTuple):
@@ -30,7 +31,7 @@ class Layer(NamedTuple):
 class HarrisLaplace(Settings):
     """Finds rows of x, y, sigma and response in an image, the strongest first."""
 
-    max_points: int = setting(500, 'Most interest points in an image.', low=1)
+    max_points: int = setting(500, 'Most interest points in an image', low=1)
 
     def __call__(self, image: Image) -> Array:
         return strongest_points(pyramid(image), self.max_points)[0]
@@ -57,15 +58,23 @@ def pyramid(image: Image) -> list[Layer]:
     return layers
 
 
-def strongest_points(layers: list[Layer], count: int) -> tuple[Array, Indices]:
-    """Return at most `count` points in image pixels, and the number of each one's layer."""
+def strongest_points(
+    layers: list[Layer], count: int, relative: bool = False
+) -> tuple[Array, Indices]:
+    """Return at most `count` points in image pixels, and the number of each one's layer.
+
+    Strength is the response, or the response `relative` to the light at the point.
+    """
     found = [_points_in(layer) for layer in layers]
     points = np.concatenate(found)
     numbers = np.repeat(np.arange(len(found)), [len(some) for some in found])
     # Neighboring layers can find the same point.
     downward = np.argsort(points[:, 1], kind='stable')
     distinct = downward[_harris_laplace.distinct(points[downward], _STEP)]
-    strongest = distinct[np.argsort(-points[distinct, 3], kind='stable')[:count]]
+    strengths = points[distinct, 3]
+    if relative:  # Light multiplies gradients, and the response is their fourth power.
+        strengths /= np.square(np.square(_brightness(layers, points[distinct]) + _DARK))
+    strongest = distinct[np.argsort(-strengths, kind='stable')[:count]]
     return points[strongest], numbers[strongest]
 
 
@@ -75,6 +84,13 @@ def _points_in(layer: Layer) -> Array:
     points = _harris_laplace.peaks(response, layer.levels, layer.sigma, _STEP, _THRESHOLD)
     points[:, :3] *= layer.stride
     return points
+
+
+def _brightness(layers: list[Layer], points: Array) -> Array:
+    """Return the gray values at `points` under a blur of 4 pixels, or the most that there is."""
+    layer = layers[:3][-1]
+    x, y = (points[:, :2].T / layer.stride + 0.5).astype(np.intp)
+    return layer.levels[2, y, x]
 
 
 def _blur_further(level: Array, sigma: float, out: Array, wanted: float) -> None:

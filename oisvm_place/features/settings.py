@@ -14,13 +14,13 @@ class CRFHSettings(Settings):
     """The histogram has one dimension for each derivative at each scale."""
 
     crfh_derivatives: tuple[str, ...] = setting(
-        ('Lxx', 'Lxy', 'Lyy'), 'Gaussian derivatives in the histogram.', choices=DERIVATIVES
+        ('Lxx', 'Lxy', 'Lyy'), 'Gaussian derivatives in the histogram', choices=DERIVATIVES
     )
     crfh_scales: tuple[float, ...] = setting(
-        (4.0, 64.0), 'Variances of the Gaussians, in square pixels.', low=0.25, high=1024
+        (4.0, 64.0), 'Variances of the Gaussians, in square pixels', low=0.25, high=1024
     )
-    crfh_bins: int = setting(28, 'Bins along each dimension of the histogram.', low=2, high=256)
-    crfh_normalize: bool = setting(True, 'Even out local contrast before the histogram.')
+    crfh_bins: int = setting(28, 'Bins along each dimension of the histogram', low=2, high=256)
+    crfh_normalize: bool = setting(True, 'Even out local contrast before the histogram')
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,17 +38,17 @@ class CRFHSettings(Settings):
 class CueSettings(CRFHSettings):
     """`cues` is kept in a fixed order, and `weights` is reordered with it."""
 
-    cues: tuple[str, ...] = setting(('crfh', 'sift'), 'Cues that describe a frame.', choices=CUES)
+    cues: tuple[str, ...] = setting(('crfh', 'sift'), 'Cues that describe a frame', choices=CUES)
     weights: tuple[float, ...] = setting(
-        (), 'One weight for each cue, in their order. Empty means equal.', low=1e-6, high=1e6
+        (), 'One weight for each cue, in their order. Empty means equal', low=1e-6, high=1e6
     )
-    crfh_gamma: float = setting(2.0, 'Sharpness of the χ² kernel.', low=1e-6, high=1e3)
-    sift_points: int = setting(100, 'Most interest points in a frame.', low=1, high=2000)
-    sift_upright: bool = setting(True, 'Assume that the camera does not roll.')
-    sift_rho: float = setting(2.0, 'Sharpness of the matching kernel.', low=1e-6, high=50)
-    embedding_model: str = setting('', 'An ONNX image model. Empty means the exported DINOv2.')
-    embedding_gamma: float = setting(1.0, "Sharpness of the embedding's kernel.", low=1e-6, high=50)
-    embedding_threads: int = setting(1, 'Threads that run the embedding model.', low=1, high=64)
+    crfh_gamma: float = setting(1.0, 'Sharpness of the χ² kernel', low=1e-6, high=1e3)
+    sift_points: int = setting(100, 'Most interest points in a frame', low=1, high=2000)
+    sift_upright: bool = setting(True, 'Assume that the camera does not roll')
+    sift_rho: float = setting(2.0, 'Sharpness of the matching kernel', low=1e-6, high=50)
+    embedding_model: str = setting('', 'An ONNX image model. Empty means the exported DINOv2')
+    embedding_gamma: float = setting(1.0, "Sharpness of the embedding's kernel", low=1e-6, high=50)
+    embedding_threads: int = setting(1, 'Threads that run the embedding model', low=1, high=64)
 
     def __post_init__(self) -> None:
         super().__post_init__()

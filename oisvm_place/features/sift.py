@@ -17,15 +17,19 @@ _CELL_SIGMAS = 4
 
 @dataclass(frozen=True)
 class HarrisLaplaceSift(Settings):
-    """Describes an image by a uint8 row of 128 for each point that `HarrisLaplace` finds."""
+    """Describes an image by a uint8 row of 128 for each point that `HarrisLaplace` finds.
 
-    max_points: int = setting(100, 'Most interest points in an image.', low=1)
-    upright: bool = setting(True, "Use the image's axes, not each point's dominant direction.")
-    root: bool = setting(True, 'Take square roots of the histogram (RootSIFT).')
+    Lamps and sunlit patches have the strongest corners. `relative` gives shadows their share.
+    """
+
+    max_points: int = setting(100, 'Most interest points in an image', low=1)
+    upright: bool = setting(True, "Use the image's axes, not each point's dominant direction")
+    root: bool = setting(True, 'Take square roots of the histogram (RootSIFT)')
+    relative: bool = setting(False, 'Choose points by their contrast relative to the local light')
 
     def __call__(self, image: Image) -> Array:
         layers = pyramid(image)
-        points, numbers = strongest_points(layers, self.max_points)
+        points, numbers = strongest_points(layers, self.max_points, self.relative)
         regions = points[:, :3] * np.array([1, 1, _CELL_SIGMAS], np.float32)
         descriptors = np.empty((len(points), DESCRIPTOR_LENGTH), np.uint8)
         for number, layer in enumerate(layers):

@@ -17,7 +17,6 @@ from oisvm_place.settings import Settings, setting
 DESCRIPTOR_LENGTH = 128
 MAX_DESCRIPTORS = 10_000
 
-_ENERGY = 0.86  # The share of a set's variance that its codes hold when they choose matches.
 _KEPT = 64  # Codes are at least this long, for a partner that needs more of them.
 # Each wave's thousandths of the variance of descriptors in photographs. A row is a pair of spatial
 # frequencies and a column is a wave around the directions. Other data only needs longer codes.
@@ -50,7 +49,7 @@ class Matching(Kernel, Settings):
     constant descriptor correlates with nothing, and neither does a sample without descriptors.
     """
 
-    rho: float = setting(2.0, 'Sharpness of the matching kernel.', low=1e-6, high=50)
+    rho: float = setting(2.0, 'Sharpness of the matching kernel', low=1e-6, high=50)
 
     @property
     def positive_definite(self) -> bool:
@@ -78,7 +77,7 @@ class _MatchingStore(Store):
 
     def extend(self, samples: Samples) -> None:
         copies = [_own_copy(sample) for sample in samples]
-        self._packed += [_pack(copy) for copy in copies]
+        self._packed += [_pack(copy, self._rho) for copy in copies]
         self._samples += copies
 
     def samples(self, positions: Indices) -> list[Array]:
@@ -89,7 +88,7 @@ class _MatchingStore(Store):
         return _MatchingStore(self._rho, self.samples(positions), packed)
 
     def rows(self, samples: Samples) -> Floats:
-        queries = [_pack(_own_copy(sample)) for sample in samples]
+        queries = [_pack(_own_copy(sample), self._rho) for sample in samples]
         return _matching.match(queries, self._packed, self._rho)
 
 
@@ -113,7 +112,7 @@ def _or_blank(descriptors: Array) -> Array:
     return descriptors if len(descriptors) else _BLANK
 
 
-def _pack(descriptors: Array) -> PackedSet:
+def _pack(descriptors: Array, rho: float) -> PackedSet:
     """Add what a correlation needs, (128 x·y − sum_x sum_y) gain_x gain_y, and the short codes."""
     values = _or_blank(descriptors)
     centered = values.astype(np.float32)
@@ -122,11 +121,17 @@ def _pack(descriptors: Array) -> PackedSet:
     lengths = np.sqrt(np.einsum('ij,ij->i', centered, centered))
     inverses = np.reciprocal(lengths, where=lengths > 0, out=np.zeros_like(lengths))
     waves = _waves() @ (centered.T * inverses)
-    energy = np.cumsum(np.einsum('ij,ij->i', waves, waves))
-    depth = int(np.searchsorted(energy, _ENERGY * energy[-1])) + 1
+    depth = _depth(waves, rho)
     codes = _tiled(np.rint(127 * waves[: max(depth, _KEPT)]).astype(np.int8))
     gains = inverses / np.float32(DESCRIPTOR_LENGTH**0.5)
     return PackedSet(values, sums.astype(np.intc), gains, codes, depth)
+
+
+def _depth(waves: Array, rho: float) -> int:
+    """Return how many waves it takes to choose matches well enough for an error under 0.01."""
+    left_out = min(0.14, 0.6 / rho)  # Of the variance. A sharp kernel feels a poor choice more.
+    variance = np.cumsum(np.einsum('ij,ij->i', waves, waves))
+    return int(np.searchsorted(variance, (1 - left_out) * variance[-1])) + 1
 
 
 def _tiled(codes: Array) -> Array:
