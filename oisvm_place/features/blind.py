@@ -11,6 +11,7 @@ from oisvm_place.features.section import INWARD, MISSING, NEAR, SECTORS, WALL, S
 _OPENING_SCANS = 5
 _DARKENING_METERS = 1.5  # A gap in the wall turns from a hole into a blind sector after ln 2 of it.
 _FLOODING_METERS = 1.0
+_WATCHING_METERS = 0.1  # Between two looks for water, since one costs as much as a whole profile.
 _AROUND = (np.arange(SECTORS) + np.arange(-4, 5)[:, None]) % SECTORS
 _BESIDE = _AROUND[3:6]
 
@@ -38,7 +39,7 @@ class BlindSectors:
         self._dark = np.zeros(SECTORS)  # The recent share of scans.
         self._blocked = np.zeros(SECTORS)
         self._any_blocked = False
-        self._level_meters = 0.0
+        self._level_meters = self._unwatched_meters = 0.0
         self._scans = 0
 
     def update(self, section: Section, advance: float, departing: bool) -> None:
@@ -47,18 +48,26 @@ class BlindSectors:
         hidden = self._darkness(section, advance)
         if self._scans <= _OPENING_SCANS:
             self._block(_lasting(section.sights == NEAR) | _water(section))
-        elif departing and (water := _water(section) & ~self.mask).any():
-            self._level_meters += advance
-            if self._level_meters > _FLOODING_METERS:
-                self._block(water)
         else:
-            self._level_meters = max(self._level_meters - advance, 0.0)
+            self._watch_for_water(section, advance, departing)
         if self._any_blocked:
             blocked = _spread(self._blocked > 0.5, section.sights != WALL)
             self._blocked += 0.2 * ((blocked & (section.sights != WALL)) - self._blocked)
             self._any_blocked = bool(blocked.any())
             hidden = blocked if hidden is None else hidden | blocked
         self.mask = np.zeros(SECTORS, bool) if hidden is None else hidden[_AROUND].any(axis=0)
+
+    def _watch_for_water(self, section: Section, advance: float, departing: bool) -> None:
+        self._unwatched_meters += advance
+        if self._unwatched_meters < _WATCHING_METERS:
+            return
+        stretch, self._unwatched_meters = self._unwatched_meters, 0.0
+        if departing and (water := _water(section) & ~self.mask).any():
+            self._level_meters += stretch
+            if self._level_meters > _FLOODING_METERS:
+                self._block(water)
+        else:
+            self._level_meters = max(self._level_meters - stretch, 0.0)
 
     def _block(self, sectors: Mask) -> None:
         self._blocked[sectors], self._any_blocked = 1, True

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from oisvm_place.arrays import Floats
 from oisvm_place.features.section import SECTORS
@@ -76,15 +76,16 @@ class UnrolledWall:
         unseen = np.isnan(picture)
         unseen &= ~unseen.all(axis=0)
         seam = int(unseen.sum(axis=1).argmin())
-        regions, _ = ndimage.label(np.roll(unseen, -seam, axis=0))
+        rolled = np.ascontiguousarray(np.roll(unseen, -seam, axis=0), np.uint8)
+        _, regions, boxes, _ = cv2.connectedComponentsWithStats(rolled, connectivity=4)
         shortest = min(_SHORTEST_PATCH * self._per_meter / self.step, 0.9 * picture.shape[1])
         patches = []
-        for number, (rows, columns) in enumerate(ndimage.find_objects(regions), 1):
-            often = np.flatnonzero((regions[rows, columns] == number).mean(axis=1) > 0.25)
-            if columns.stop - columns.start >= shortest and len(often):
-                ends = (origin + self.step * column for column in (columns.start, columns.stop))
+        for number, (left, _, width, _, _) in enumerate(boxes[1:].tolist(), 1):
+            often = np.flatnonzero((regions[:, left : left + width] == number).mean(axis=1) > 0.25)
+            if width >= shortest and len(often):
+                ends = (origin + self.step * column for column in (left, left + width))
                 start, end = (min(max(at, self.start), self.end) for at in ends)
-                edges = (seam + rows.start + np.array([often[0], often[-1] + 1])) * 12 / SECTORS
+                edges = (seam + np.array([often[0], often[-1] + 1])) * 12 / SECTORS
                 patches.append(Patch(start, end, *(edges % 12)))
         return sorted(patches)
 
