@@ -1,0 +1,81 @@
+"""What the ROS benchmark and the soak share: a look at a process, and a timed stream."""
+
+import itertools
+import os
+import statistics
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from oisvm_place.nodes.messages import header_at
+from oisvm_place.nodes.probe import wait_for
+from oisvm_place.recordings.messages import stamp_of
+
+
+def cpu_seconds(process):
+    fields = Path(f'/proc/{process.pid}/stat').read_text().rpartition(')')[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf('SC_CLK_TCK')
+
+
+def megabytes(process):
+    pages = int(Path(f'/proc/{process.pid}/statm').read_text().split()[1])
+    return pages * os.sysconf('SC_PAGE_SIZE') / 1e6
+
+
+@dataclass
+class Run:
+    sent: int
+    delays: list[float]
+
+    @property
+    def median(self):
+        return statistics.median(self.delays)
+
+    def __str__(self):
+        slow = statistics.quantiles(self.delays, n=100, method='inclusive')[-1]
+        lost = self.sent - len(self.delays)
+        return f'99th percentile {1000 * slow:.1f} ms, {lost} of {self.sent:,} lost'
+
+
+class Sensor:
+    """Stamps each message as it publishes it, so that an answer's header tells its delay."""
+
+    def __init__(self, probe, topic, answer_kind, answer_topic):
+        self._probe, self._topic = probe, topic
+        self._publisher = None
+        self._delays = {}
+        probe.node.create_subscription(answer_kind, answer_topic, self._on_answer, 100)
+
+    def connect(self, message, every=0.1):
+        """Repeat `message` until it is answered."""
+        self._publisher = self._publisher or self._probe.publisher(type(message), self._topic)
+        self._delays.clear()
+
+        def answered():
+            self._send(message)
+            time.sleep(every)
+            return self._delays
+
+        wait_for(answered)
+
+    def stream(self, messages, count, rate):
+        self.connect(messages[0])
+        time.sleep(0.3)
+        start, stamps = time.monotonic(), []
+        for number, message in zip(range(count), itertools.cycle(messages)):
+            time.sleep(max(0, start + number / rate - time.monotonic()))
+            stamps.append(self._send(message))
+        time.sleep(0.5)
+        return Run(count, [self._delays[stamp] for stamp in stamps if stamp in self._delays])
+
+    def unplug(self):
+        self._probe.node.destroy_publisher(self._publisher)
+        self._publisher = None
+
+    def _send(self, message):
+        message.header = header_at(time.time())
+        self._publisher.publish(message)
+        return stamp_of(message)
+
+    def _on_answer(self, answer):
+        self._delays[stamp_of(answer)] = time.time() - stamp_of(answer)
