@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -64,23 +65,19 @@ def _tune_rooms(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.tuning.rooms import tune_rooms
 
     tours = [open_tour(path, args.topic) for path in args.recordings]
-    _tune(args, 'Tuning for rooms', RoomSettings, tours, tune_rooms)
+    _tune(args, 'Tuning for rooms', RoomSettings, partial(tune_rooms, tours))
 
 
 def _tune_pipes(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.pipes import open_drive
     from oisvm_place.experiments.tuning.pipes import tune_pipes
 
-    drives = [open_drive(path, args.topic) for path in args.recordings]
-    _tune(args, 'Tuning for pipes', PipeSettings, drives, tune_pipes)
+    bags = [open_drive(path, args.topic).path for path in args.recordings]
+    _tune(args, 'Tuning for pipes', PipeSettings, partial(tune_pipes, bags, args.topic))
 
 
 def _tune(
-    args: argparse.Namespace,
-    title: str,
-    kind: type[Settings],
-    recordings: list[Any],
-    tune: Callable[..., dict[str, Any]],
+    args: argparse.Namespace, title: str, kind: type[Settings], tune: Callable[..., dict[str, Any]]
 ) -> None:
     from oisvm_place.experiments.tuning import report
 
@@ -91,7 +88,7 @@ def _tune(
     if args.params and args.output.exists() and args.output.samefile(args.params):
         raise InputError(f'{args.params} would lose its other parameters. Give another --output.')
     with jobs_of(args) as jobs:
-        found = tune(recordings, grid, args.random_split, jobs)
+        found = tune(grid, args.random_split, jobs)
     result = {'parameters': given | found['best']['settings'], **found}
     report.write_parameters(args.output, result['parameters'])
     text = f'{report.summary(result)}\n\nThe parameters are in {args.output}.'

@@ -116,5 +116,5 @@ def _connect(address: str) -> Any:
     except (OSError, ValueError) as error:
         raise InputError(
             f'No Dask scheduler answers at {address} ({error}). '
-            'Start one with `dask scheduler --host 127.0.0.1`, and give the address that it prints.'
+            'Give the address that `dask scheduler` printed; docs/experiments.md shows how.'
         ) from None

@@ -22,7 +22,7 @@ class Idol2Settings(Settings):
     )
     chi2_gamma: float = setting(0.1, 'Sharpness of the χ² kernel', low=1e-6, high=300)
     matching_etas: tuple[float, ...] = setting(
-        (0.2, 0.25, 0.3), "OISVM's tolerances with the matching kernel", low=0, high=1
+        (0.3, 0.35, 0.4), "OISVM's tolerances with the matching kernel", low=0, high=1
     )
     matching_rho: float = setting(2.0, 'Sharpness of the matching kernel', low=1e-6, high=50)
     sift_points: int = setting(100, 'Most interest points in a frame', low=1, high=2000)

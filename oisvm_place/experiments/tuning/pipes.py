@@ -1,32 +1,25 @@
 """Grid search for the pipe inspector's learner."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from oisvm_place.arrays import Floats
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.jobs import Jobs
+from oisvm_place.experiments.pipe_samples import read_samples
 from oisvm_place.experiments.tuning.exam import Exam, Score, evenly_thinned, ranking
 from oisvm_place.experiments.tuning.grid import Grid
-from oisvm_place.pipes.learning import labeled_samples, new_machine, pipe_kernel
+from oisvm_place.pipes.learning import new_machine, pipe_kernel
 from oisvm_place.pipes.settings import PipeSettings
-from oisvm_place.recordings.labels import Spellings
-from oisvm_place.recordings.recording import Recording
 
 
 def tune_pipes(
-    recordings: Sequence[Recording], grid: Grid[PipeSettings], random: bool, jobs: Jobs
+    bags: Sequence[Path], topic: str | None, grid: Grid[PipeSettings], random: bool, jobs: Jobs
 ) -> dict[str, Any]:
-    samples, labels, spellings = [], [], Spellings()
-    for recording in recordings:
-        sweeps = jobs.progress(recording.sweeps(), recording.name, recording.sweep_count())
-        for _, sample, label in labeled_samples(sweeps, grid.start):
-            samples.append(sample)
-            labels.append(spellings.first(label))
-    kept = evenly_thinned(labels, grid.start.max_samples)
-    return search(np.array(samples)[kept], [labels[i] for i in kept], grid, random, jobs)
+    samples, labels = read_samples(bags, grid.start, jobs, topic)
+    kept = evenly_thinned(labels.tolist(), grid.start.max_samples)
+    return search(samples[kept], labels[kept].tolist(), grid, random, jobs)
 
 
 def search(
