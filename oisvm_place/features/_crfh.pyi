@@ -13,5 +13,6 @@ def histogram(
     radii: Array,
     pixels: Array,
     factors: Array,
+    places: Array,
     bins: int,
 ) -> Array: ...

@@ -1,15 +1,15 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """The loops of CRFH: gray values, local contrast, Gaussian blurs, and each pixel's bin."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from oisvm_place._simd cimport simd_void
+from oisvm_place._simd cimport simd_void, wide_void
 from oisvm_place.kernels._histogram cimport Counter
 
 import numpy as np
 
 cdef enum:
-    STRIP = 32  # Pixels whose sums stay in registers while the taps go by.
+    STRIP = 64  # Pixels whose sums stay in registers while the taps go by.
     SPAN = 512  # Pixels whose bins are built together.
     BAND = 32  # Rows that go through all the steps together, while they are in the cache.
 
@@ -22,7 +22,7 @@ def gray(const uint8_t[:, :, ::1] image, float[:, :] out):
             gray_row(&image[y, 0, 0], image.shape[1], image.shape[2], &out[y, 0])
 
 
-cdef simd_void gray_row(
+cdef wide_void gray_row(
     const uint8_t* pixels, Py_ssize_t n, Py_ssize_t channels, float* out
 ) noexcept nogil:
     cdef Py_ssize_t x
@@ -42,7 +42,7 @@ def block_means(const float[:, :] image, bint squared, float[:, ::1] out):
             add_blocks(&image[y, 0], squared, out.shape[1], &out[y // 4, 0])
 
 
-cdef simd_void add_blocks(const float* row, bint squared, Py_ssize_t n, float* out) noexcept nogil:
+cdef wide_void add_blocks(const float* row, bint squared, Py_ssize_t n, float* out) noexcept nogil:
     cdef Py_ssize_t x
     cdef float a, b, c, d
     for x in range(n):
@@ -61,7 +61,7 @@ def apply_field(float[:, :] image, const float[:, ::1] field, bint multiply):
             apply_row(&image[y, 0], image.shape[1], &field[above, 0], at - above, multiply)
 
 
-cdef simd_void apply_row(
+cdef wide_void apply_row(
     float* row, Py_ssize_t n, const float* field, float toward_next, bint multiply
 ) noexcept nogil:
     cdef Py_ssize_t x
@@ -88,9 +88,10 @@ def histogram(
     const Py_ssize_t[::1] radii,
     const Py_ssize_t[:, :, ::1] pixels,
     const float[:, ::1] factors,
+    const uint32_t[::1] places,
     int bins,
 ):
-    """Count Σ binⱼ · binsʲ, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
+    """Count Σ binⱼ · placeⱼ, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
 
     The pixels counted are `rows` by `columns`, from `source[margin + 1, margin + 1]`. `source` has
     room for the largest radius all around, and for a strip more on the right.
@@ -101,7 +102,7 @@ def histogram(
     cdef float[:, ::1] blurred = aligned_zeros(scales * (BAND + 2) + 1, columns + 2)
     cdef Py_ssize_t pitch = blurred.shape[1]
     cdef Py_ssize_t[:, ::1] taps = np.dot(pixels, np.array([(BAND + 2) * pitch, pitch, 1], np.intp))
-    cdef int64_t numbers[SPAN]
+    cdef uint32_t numbers[SPAN]
     cdef Counter counter = Counter()
     with nogil:
         for band in range((rows + BAND - 1) // BAND):
@@ -117,7 +118,7 @@ def histogram(
                     n = min(<Py_ssize_t>SPAN, columns - span * SPAN)
                     number_bins(
                         &blurred[y + 1, span * SPAN + 1], &taps[0, 0], &factors[0, 0],
-                        taps.shape[0], bins, numbers, n,
+                        &places[0], taps.shape[0], bins, numbers, n,
                     )
                     counter.add(numbers, n)
     return counter.histogram()
@@ -146,7 +147,7 @@ cdef void blur(
         )
 
 
-cdef simd_void filter_strips(
+cdef wide_void filter_strips(
     const float* source,
     Py_ssize_t tap_step,
     const float* weights,
@@ -177,43 +178,31 @@ cdef simd_void filter_strips(
         out += strip_step
 
 
-cdef simd_void number_bins(
+cdef wide_void number_bins(
     const float* origin,
     const Py_ssize_t* taps,
     const float* factors,
+    const uint32_t* places,
     Py_ssize_t dimensions,
-    uint32_t bins,
-    int64_t* out,
+    int32_t bins,
+    uint32_t* out,
     Py_ssize_t n,
 ) noexcept nogil:
-    # Digits gather in 32-bit words, of which a vector holds twice as many.
-    cdef uint32_t words[SPAN]
-    cdef uint32_t place
-    cdef int64_t word_place = 1
-    cdef Py_ssize_t x, j = 0
+    """Write `n` numbers, and more up to a whole vector."""
+    cdef Py_ssize_t x, j, whole = (n + 15) & -16
     cdef const float* a
     cdef const float* b
     cdef const float* c
     cdef const float* d
     cdef float gain, w, zero
+    cdef uint32_t place
     cdef int32_t digit, first = 0, last = bins - 1
-    while j < dimensions:
-        place = 1
-        for x in range(n):
-            words[x] = 0
-        while j < dimensions and place <= 0xFFFFFFFFU // bins:
-            a, b = origin + taps[4 * j], origin + taps[4 * j + 1]
-            c, d = origin + taps[4 * j + 2], origin + taps[4 * j + 3]
-            gain, w, zero = factors[3 * j], factors[3 * j + 1], factors[3 * j + 2]
-            for x in range((n + 7) & -8):
-                digit = <int32_t>(gain * (a[x] + b[x] - w * (c[x] + d[x])) + zero)
-                words[x] += place * <uint32_t>min(max(digit, first), last)
-            place *= bins
-            j += 1
-        if word_place == 1:
-            for x in range(n):
-                out[x] = words[x]
-        else:
-            for x in range(n):
-                out[x] += word_place * words[x]
-        word_place *= place
+    for x in range(whole):
+        out[x] = 0
+    for j in range(dimensions):
+        a, b = origin + taps[4 * j], origin + taps[4 * j + 1]
+        c, d = origin + taps[4 * j + 2], origin + taps[4 * j + 3]
+        gain, w, zero, place = factors[3 * j], factors[3 * j + 1], factors[3 * j + 2], places[j]
+        for x in range(whole):
+            digit = <int32_t>(gain * (a[x] + b[x] - w * (c[x] + d[x])) + zero)
+            out[x] += place * <uint32_t>min(max(digit, first), last)

@@ -15,6 +15,7 @@ _BORDER = 15  # Pixels along each edge that are not counted.
 _NEIGHBORHOOD = 8  # The σ over which contrast is evened out: that of the coarser default scale.
 _CONTRAST = 48  # The spread that results: about that of a well exposed photograph.
 _NOISE = 3  # Gray levels added to the local spread, so that a blank wall stays blank.
+_HASH_RADIX = 0x9E3779B1  # 2³² over the golden ratio, and odd: its powers spread well modulo 2³².
 
 
 class _Stencil(NamedTuple):
@@ -39,8 +40,9 @@ class CRFH:
     """The joint histogram of scale-normalized Gaussian derivatives, as an array of `HISTOGRAM`.
 
     `scales` are variances. The histogram has a dimension for each derivative at each scale, with
-    the first derivative at the first scale as the lowest digit of a bin's number. `normalize` evens
-    out local contrast first, which makes the histogram depend less on the light.
+    the first derivative at the first scale as the lowest digit of a bin's number. Where there are
+    more than 2³² bins, their numbers are hashed. `normalize` evens out local contrast first, which
+    makes the histogram depend less on the light.
     """
 
     def __init__(
@@ -60,21 +62,22 @@ class CRFH:
         self._factors = np.array(
             [self._factors_of(stencil, self.scales[i]) for i, stencil in stencils], np.float32
         )
+        radix = self.bins if self.bins ** len(stencils) <= 2**32 else _HASH_RADIX
+        self._places = np.array([pow(radix, j, 2**32) for j in range(len(stencils))], np.uint32)
 
     def __call__(self, image: Image) -> Array:
         image = checked_image(image, smallest=2 * _BORDER + 1)
         height, width = image.shape[:2]
         # Blurs see zeros past the edge, and the loops work on whole strips of pixels.
         pad = max(0, int(self._radii.max()) - _BORDER + 1)
-        source = _crfh.aligned_zeros(height + 2 * pad, width + 2 * pad + 31)
+        source = _crfh.aligned_zeros(height + 2 * pad, width + 2 * pad + 63)
         gray = source[pad : pad + height, pad : pad + width]
         _crfh.gray(image.reshape(height, width, -1), gray)
         if self.normalize:
             _normalize_contrast(gray)
         counted = pad + _BORDER - 1, height - 2 * _BORDER, width - 2 * _BORDER
-        return _crfh.histogram(
-            source, *counted, self._gaussians, self._radii, self._pixels, self._factors, self.bins
-        )
+        digits = self._pixels, self._factors, self._places, self.bins
+        return _crfh.histogram(source, *counted, self._gaussians, self._radii, *digits)
 
     def _factors_of(self, stencil: _Stencil, variance: float) -> tuple[float, float, float]:
         """Spread −128…128 over the bins, or 0…256 for gray values that are not centered."""

@@ -16,7 +16,7 @@ from oisvm_place.kernels.base import Kernel
 from oisvm_place.kernels.dense import RBF
 from oisvm_place.kernels.fusion import Fusion
 from oisvm_place.kernels.histogram import SparseChi2, check_histogram
-from oisvm_place.kernels.matching import Matching
+from oisvm_place.kernels.matching import Matching, checked_descriptors
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ _CUES = {
     'sift': _Cue(
         lambda s: features.HarrisLaplaceSift(s.sift_points, s.sift_upright, relative=True),
         lambda s: Matching(s.sift_rho),
-        lambda array: Matching().store([array]),
+        checked_descriptors,
         ('sift_points', 'sift_upright'),
     ),
     'embedding': _Cue(
@@ -92,6 +92,8 @@ class Extractor:
         if is_featureless(min(frame, image, key=len)):
             return Features({}, dict(self._signature))
         arrays = {cue: extract(frame) for cue, extract in self._extractors.items()}
+        for array in arrays.values():
+            array.flags.writeable = False  # Then the kernels' stores need no copy.
         return Features(arrays, dict(self._signature))
 
 

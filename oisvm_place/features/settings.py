@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from oisvm_place.errors import InputError
+from oisvm_place.limits import check_limit
 from oisvm_place.settings import Settings, setting
 
 CUES = ('crfh', 'sift', 'embedding')
 DERIVATIVES = ('L', 'Lx', 'Ly', 'Lxx', 'Lxy', 'Lyy')
+MAX_DIMENSIONS = 64
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,7 @@ class CRFHSettings(Settings):
         dimensions = len(self.crfh_derivatives) * len(self.crfh_scales)
         if not dimensions:
             raise InputError('CRFH needs at least one derivative and one scale.')
-        if self.crfh_bins**dimensions >= 2**63:
-            raise InputError(
-                f'CRFH cannot number {self.crfh_bins} bins in each of {dimensions} dimensions. '
-                'Use fewer bins, derivatives or scales.'
-            )
+        check_limit('dimensions of a histogram', dimensions, MAX_DIMENSIONS)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport uint32_t
 
 
 cdef struct Slot:
-    int64_t bin
+    uint32_t bin
     uint32_t count  # Zero marks a free slot.
     uint32_t start
 
@@ -15,4 +15,4 @@ cdef struct Table:
 
 cdef class Counter:
     cdef Table table
-    cdef int add(self, const int64_t* bins, Py_ssize_t n) except -1 nogil
+    cdef int add(self, const uint32_t* bins, Py_ssize_t n) except -1 nogil

@@ -2,46 +2,53 @@
 """Tables of bins: counting them, and an inverted index that gives Σ xy / (x + y) in one pass.
 
 The index holds reciprocals, since xy / (x + y) = 1 / (1/x + 1/y), and four such terms on a common
-denominator cost one division. Sums are whole numbers of 2⁻³¹, which lose nothing as they grow.
+denominator cost one division. Reading them is most of the time, so each is a 16-bit code: a float
+with 5 bits of exponent and 11 of fraction. Sums are whole numbers of 2⁻³¹.
 """
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
-from oisvm_place._simd cimport simd_void
+from oisvm_place._simd cimport simd_void, wide_void
 
 import numpy as np
 
-HISTOGRAM = np.dtype([('bin', '<i8'), ('value', '<f4')])
+HISTOGRAM = np.dtype([('bin', '<u4'), ('value', '<f4')])
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*) noexcept nogil
 
 cdef float UNIT = 2.0 ** 31
-cdef float ABSENT = 2.0 ** 20  # Stands for 1/0: its terms round to zero, and its products fit.
+cdef float BIAS = 2.0 ** 95  # From the exponents of the codes, 2⁻¹²⁶ and up, to 2⁻³¹ and up.
 SCALE = UNIT
 
 cdef enum:
-    LANES = 8  # Floats in a vector.
+    ABSENT = 0xFFFF  # The code of 1/0. Its terms are about one unit.
+    LANES = 16  # Floats in a vector.
+    LINE = 32  # Codes in a cache line.
     BATCH = 256  # Bins that are looked up together, so that their cache misses overlap.
     GROUP = 8  # Columns that are summed in one pass.
-    CAPACITY = 1008  # Samples in an index. With a power of two, columns would share cache sets.
+    CAPACITY = 1024  # Samples in an index.
 
 MAX_SAMPLES = CAPACITY
 
 
-cdef packed struct Entry:
-    int64_t bin
+cdef struct Entry:
+    uint32_t bin
     float value
 
 
 cdef struct Postings:
     Table table
     Py_ssize_t size
-    Py_ssize_t width  # `size`, rounded up to whole vectors.
+    Py_ssize_t width  # `size`, rounded up to whole cache lines.
     uint32_t crowded  # A bin in this many samples has a whole column, not a list.
     void* memory
-    float* columns  # Within `memory`, at the start of a cache line.
-    float* values
+    uint16_t* columns  # Within `memory`, at the start of a cache line.
+    uint16_t* values
     uint16_t* owners
 
 
@@ -53,7 +60,7 @@ cdef void* zeroed(size_t count, size_t size) except NULL nogil:
     return memory
 
 
-cdef inline Slot* find(Slot* slots, int bits, int64_t bin) noexcept nogil:
+cdef inline Slot* find(Slot* slots, int bits, uint32_t bin) noexcept nogil:
     """Return the slot of `bin`, or the free one where it belongs."""
     cdef uint64_t at = (<uint64_t>bin * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
     while slots[at].bin != bin and slots[at].count:
@@ -79,11 +86,11 @@ cdef int reserve(Table* table, Py_ssize_t more) except -1 nogil:
 
 
 cdef inline int tally(
-    Table* table, const uint8_t* bins, size_t stride, Py_ssize_t n
+    Table* table, const uint32_t* bins, size_t stride, Py_ssize_t n
 ) except -1 nogil:
-    """Count `n` bins that lie `stride` bytes apart."""
+    """Count `n` bins that lie `stride` words apart."""
     cdef Py_ssize_t i, done = 0
-    cdef int64_t bin
+    cdef uint32_t bin
     cdef int bits
     cdef Slot* slots
     cdef Slot* slot
@@ -91,7 +98,7 @@ cdef inline int tally(
         reserve(table, BATCH)
         slots, bits = table.slots, table.bits
         for i in range(done, min(done + BATCH, n)):
-            bin = (<const Entry*>(bins + i * stride)).bin
+            bin = bins[i * stride]
             slot = find(slots, bits, bin)
             if slot.count == 0:
                 slot.bin = bin
@@ -110,17 +117,17 @@ cdef class Counter:
     def __dealloc__(self):
         free(self.table.slots)
 
-    cdef int add(self, const int64_t* bins, Py_ssize_t n) except -1 nogil:
-        return tally(&self.table, <const uint8_t*>bins, sizeof(int64_t), n)
+    cdef int add(self, const uint32_t* bins, Py_ssize_t n) except -1 nogil:
+        return tally(&self.table, bins, 1, n)
 
     def histogram(self):
         """Return each bin's share of the count, sorted by bin."""
         cdef Slot* slots = self.table.slots
         cdef Py_ssize_t i, filled = 0, counted = 0
-        ordered = np.empty(self.table.used + 1, np.int64)
-        cdef int64_t[::1] bins = ordered
+        ordered = np.empty(self.table.used + 1, np.uint64)
+        cdef uint64_t[::1] pairs = ordered
         for i in range(1LL << self.table.bits):
-            bins[filled] = slots[i].bin
+            pairs[filled] = <uint64_t>slots[i].bin << 32 | slots[i].count
             filled += slots[i].count != 0
             counted += slots[i].count
         ordered[:filled].sort()
@@ -128,13 +135,25 @@ cdef class Counter:
         cdef uint8_t[::1] raw = histogram.view(np.uint8)
         cdef Entry* entries = <Entry*>&raw[0]
         for i in range(filled):
-            entries[i].bin = bins[i]
-            entries[i].value = <float>find(slots, self.table.bits, bins[i]).count / <float>counted
+            entries[i].bin = pairs[i] >> 32
+            entries[i].value = <float><uint32_t>pairs[i] / <float>counted
         return histogram
 
 
-cdef inline float inverse(float value) noexcept nogil:
-    return <float>1 / max(value * UNIT, <float>1 / ABSENT)
+cdef inline uint16_t encode(float value) noexcept nogil:
+    """Return the code of 1 / `value`, which must not exceed 1 by more than rounding."""
+    cdef float reciprocal = <float>1 / (value * UNIT)
+    cdef uint32_t bits
+    memcpy(&bits, &reciprocal, 4)
+    return min((bits - (95 << 23) + (1 << 11) & 0x7FFFFFFF) >> 12, <uint32_t>ABSENT)
+
+
+cdef inline float decode(uint16_t code) noexcept nogil:
+    """Return a reciprocal, of a value in units of 2⁻³¹."""
+    cdef uint32_t bits = <uint32_t>code << 12
+    cdef float scaled
+    memcpy(&scaled, &bits, 4)
+    return scaled * BIAS
 
 
 cdef inline float four_terms(float a, float b, float c, float d) noexcept nogil:
@@ -143,15 +162,22 @@ cdef inline float four_terms(float a, float b, float c, float d) noexcept nogil:
 
 
 def total(const uint8_t[::1] histogram):
-    """Return the sum of the values, or NaN unless the bins rise and no value is negative."""
-    cdef const Entry* entries = <const Entry*>&histogram[0]
+    """Return the sum of the values as coded, or NaN unless they are shares and the bins rise."""
+    cdef double result
+    add_values(<const Entry*>&histogram[0], histogram.shape[0] // sizeof(Entry), &result)
+    return result
+
+
+cdef simd_void add_values(const Entry* entries, Py_ssize_t n, double* out) noexcept nogil:
     cdef Py_ssize_t i
     cdef double result = 0
-    for i in range(histogram.shape[0] // sizeof(Entry)):
-        if entries[i].value < 0 or (i and entries[i].bin <= entries[i - 1].bin):
-            return NAN
-        result += entries[i].value
-    return result
+    cdef int faults = 0
+    for i in range(n):
+        faults += 1 - ((entries[i].value >= 0) & (entries[i].value <= 1))
+        result += <float>1 / decode(encode(entries[i].value))
+    for i in range(1, n):
+        faults += entries[i].bin <= entries[i - 1].bin
+    out[0] = NAN if faults else result / UNIT
 
 
 @cython.final
@@ -167,12 +193,12 @@ cdef class Index:
         if len(histograms) > CAPACITY:
             raise ValueError(f'An index holds at most {CAPACITY} samples.')
         p.size = len(histograms)
-        p.width = (p.size + LANES - 1) // LANES * LANES
-        p.crowded = p.width // 8 + 1
+        p.width = (p.size + LINE - 1) & -LINE
+        p.crowded = max(p.width // 10, 8)
         reserve(&p.table, 0)
         for raw in histograms:
             with nogil:
-                tally(&p.table, &raw[0], sizeof(Entry), raw.shape[0] // sizeof(Entry))
+                tally(&p.table, <const uint32_t*>&raw[0], 2, raw.shape[0] // sizeof(Entry))
         with nogil:
             lay_out(p)
         for owner in range(p.size):
@@ -202,11 +228,11 @@ cdef int lay_out(Postings* p) except -1 nogil:
         else:
             listed += slot.count
             slot.start = listed
-    p.memory = zeroed(columns * p.width + 16, sizeof(float))
-    p.columns = <float*>((<size_t>p.memory + 63) & ~<size_t>63)
+    p.memory = zeroed(columns * p.width + LINE, sizeof(uint16_t))
+    p.columns = <uint16_t*>((<size_t>p.memory + 63) & ~<size_t>63)
     for i in range(columns * p.width):
         p.columns[i] = ABSENT
-    p.values = <float*>zeroed(listed + LANES, sizeof(float))
+    p.values = <uint16_t*>zeroed(listed + LANES, sizeof(uint16_t))
     p.owners = <uint16_t*>zeroed(listed + LANES, sizeof(uint16_t))
     return 0
 
@@ -217,24 +243,24 @@ cdef void post(Postings* p, Py_ssize_t owner, const Entry* entries, Py_ssize_t n
     for i in range(n):
         slot = find(p.table.slots, p.table.bits, entries[i].bin)
         if slot.count >= p.crowded:
-            p.columns[slot.start * p.width + owner] = inverse(entries[i].value)
+            p.columns[slot.start * p.width + owner] = encode(entries[i].value)
         else:
             slot.start -= 1
-            p.values[slot.start] = inverse(entries[i].value)
+            p.values[slot.start] = encode(entries[i].value)
             p.owners[slot.start] = owner
 
 
-cdef simd_void overlap(
+cdef wide_void overlap(
     const Postings* p, const Entry* query, Py_ssize_t n, int32_t* out
 ) noexcept nogil:
     cdef Slot found[BATCH]
     cdef int32_t sums[CAPACITY]
     cdef int32_t terms[CAPACITY]
     cdef float x[GROUP]
-    cdef const float* y[GROUP]
+    cdef const uint16_t* y[GROUP]
     cdef Py_ssize_t i, j, first = 0, batch, length, held = 0
     cdef float own
-    cdef const float* values
+    cdef const uint16_t* values
     cdef const uint16_t* owners
     for j in range(p.width):
         sums[j] = 0
@@ -243,7 +269,14 @@ cdef simd_void overlap(
         for i in range(batch):
             found[i] = find(p.table.slots, p.table.bits, query[first + i].bin)[0]
         for i in range(batch):
-            own, length = inverse(query[first + i].value), found[i].count
+            if found[i].count >= p.crowded:
+                prefetch(p.columns + found[i].start * p.width)
+                prefetch(p.columns + found[i].start * p.width + LINE)
+            else:
+                prefetch(p.values + found[i].start)
+                prefetch(p.owners + found[i].start)
+        for i in range(batch):
+            own, length = decode(encode(query[first + i].value)), found[i].count
             if length >= p.crowded:
                 x[held], y[held] = own, p.columns + found[i].start * p.width
                 held = (held + 1) % GROUP
@@ -252,26 +285,32 @@ cdef simd_void overlap(
             else:
                 values, owners = p.values + found[i].start, p.owners + found[i].start
                 for j in range((length + LANES - 1) & -LANES):
-                    terms[j] = <int32_t>(<float>1 / (own + values[j]) + <float>0.5)
+                    terms[j] = <int32_t>(<float>1 / (own + decode(values[j])) + <float>0.5)
                 for j in range(length):
                     sums[owners[j]] += terms[j]
         first += BATCH
     if held:
         for i in range(held, GROUP):
-            x[i], y[i] = ABSENT, y[0]
+            x[i], y[i] = decode(ABSENT), y[0]
         add_columns(x, y, p.width, sums)
     for j in range(p.size):
         out[j] = sums[j]
 
 
 cdef inline void add_columns(
-    const float* x, const float** y, Py_ssize_t width, int32_t* sums
+    const float* x, const uint16_t** y, Py_ssize_t width, int32_t* sums
 ) noexcept nogil:
     cdef Py_ssize_t j
-    for j in range(width & -LANES):
+    for j in range(width & -LINE):
         sums[j] += <int32_t>(
-            four_terms(x[0] + y[0][j], x[1] + y[1][j], x[2] + y[2][j], x[3] + y[3][j])
-            + four_terms(x[4] + y[4][j], x[5] + y[5][j], x[6] + y[6][j], x[7] + y[7][j])
+            four_terms(
+                x[0] + decode(y[0][j]), x[1] + decode(y[1][j]),
+                x[2] + decode(y[2][j]), x[3] + decode(y[3][j]),
+            )
+            + four_terms(
+                x[4] + decode(y[4][j]), x[5] + decode(y[5][j]),
+                x[6] + decode(y[6][j]), x[7] + decode(y[7][j]),
+            )
             + <float>0.5
         )
 

@@ -11,8 +11,9 @@ from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.errors import InputError
 from oisvm_place.kernels import _histogram
 from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
+from oisvm_place.kernels.frozen import frozen
 
-HISTOGRAM = _histogram.HISTOGRAM  # Records of an int64 `bin` and a float32 `value`.
+HISTOGRAM = _histogram.HISTOGRAM  # Records of a uint32 `bin` and a float32 `value`.
 
 _INDEX_SIZE = _histogram.MAX_SAMPLES
 _LEAST_IN_USE = 0.75  # An index with a smaller share of its samples still in use is rebuilt.
@@ -24,7 +25,7 @@ def check_histogram(sample: Sample) -> None:
 
 
 def _read(sample: Sample) -> tuple[Array, float]:
-    """Return a histogram's bytes, and its sum."""
+    """Return a histogram read-only, and its sum."""
     if not isinstance(sample, np.ndarray) or sample.dtype != HISTOGRAM or sample.ndim != 1:
         found = (
             f'an array of {sample.dtype} with shape {sample.shape}'
@@ -32,14 +33,14 @@ def _read(sample: Sample) -> tuple[Array, float]:
             else f'a {type(sample).__name__}'
         )
         raise InputError(f'A histogram is a 1-D array of {HISTOGRAM}, as CRFH makes, not {found}.')
-    raw = np.ascontiguousarray(sample).view(np.uint8)
-    total = _histogram.total(raw)
+    histogram = frozen(sample)
+    total = _histogram.total(histogram.view(np.uint8))
     if not total <= 1.001:
         raise InputError(
             'A histogram must have its bins in rising order, and values of zero or more '
             'that sum to at most 1. Sort it by bin, and divide it by its sum.'
         )
-    return raw, total
+    return histogram, total
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class SparseChi2(Kernel):
     """K(x, y) = exp(−γ χ²), where χ² = Σ (x − y)² / (x + y) = Σ x + Σ y − 4 Σ xy / (x + y).
 
     A sample is an array of `HISTOGRAM`, sorted by bin. The last sum needs only the shared bins.
+    Values count with 12 significant bits.
     """
 
     gamma: float = 1.0
@@ -83,10 +85,10 @@ class _HistogramStore(Store):
         return len(self._samples)
 
     def extend(self, samples: Samples) -> None:
-        totals = [_read(sample)[1] for sample in samples]
-        self._samples = self._samples + [np.ascontiguousarray(sample) for sample in samples]
-        self._totals = np.append(self._totals, totals)
-        self._slots = np.append(self._slots, np.full(len(totals), -1))
+        read = [_read(sample) for sample in samples]
+        self._samples = self._samples + [histogram for histogram, _ in read]
+        self._totals = np.append(self._totals, [total for _, total in read])
+        self._slots = np.append(self._slots, np.full(len(read), -1))
         self._reindex()
 
     def samples(self, positions: Indices) -> Samples:
@@ -105,8 +107,8 @@ class _HistogramStore(Store):
     def rows(self, samples: Samples) -> Floats:
         rows = np.empty((len(samples), len(self)))
         for row, sample in zip(rows, samples):
-            raw, total = _read(sample)
-            shared = _histogram.shared_sums(raw, self._indexes)[self._slots]
+            histogram, total = _read(sample)
+            shared = _histogram.shared_sums(histogram.view(np.uint8), self._indexes)[self._slots]
             row[:] = self._totals + total - 4 / _histogram.SCALE * shared
         np.maximum(rows, 0, out=rows)
         rows *= -self._gamma

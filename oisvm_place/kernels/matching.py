@@ -11,6 +11,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels import _matching
 from oisvm_place.kernels._matching import TILE_SIZE, PackedSet
 from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
+from oisvm_place.kernels.frozen import frozen
 from oisvm_place.limits import check_limit
 from oisvm_place.settings import Settings, setting
 
@@ -61,7 +62,7 @@ class Matching(Kernel, Settings):
         return store
 
     def diagonal(self, samples: Samples) -> Floats:
-        sets = [_or_blank(_own_copy(sample)) for sample in samples]
+        sets = [_or_blank(checked_descriptors(sample)) for sample in samples]
         varying = np.array([(values != values[:, :1]).any(axis=1).mean() for values in sets])
         return varying + (1 - varying) * math.exp(-self.rho)
 
@@ -76,9 +77,9 @@ class _MatchingStore(Store):
         return len(self._samples)
 
     def extend(self, samples: Samples) -> None:
-        copies = [_own_copy(sample) for sample in samples]
-        self._packed += [_pack(copy, self._rho) for copy in copies]
-        self._samples += copies
+        checked = [checked_descriptors(sample) for sample in samples]
+        self._packed += [_pack(descriptors, self._rho) for descriptors in checked]
+        self._samples += checked
 
     def samples(self, positions: Indices) -> list[Array]:
         return [self._samples[position] for position in positions]
@@ -88,20 +89,19 @@ class _MatchingStore(Store):
         return _MatchingStore(self._rho, self.samples(positions), packed)
 
     def rows(self, samples: Samples) -> Floats:
-        queries = [_pack(_own_copy(sample), self._rho) for sample in samples]
+        queries = [_pack(checked_descriptors(sample), self._rho) for sample in samples]
         return _matching.match(queries, self._packed, self._rho)
 
 
-def _own_copy(sample: Sample) -> Array:
+def checked_descriptors(sample: Sample) -> Array:
+    """Return `sample` read-only, or refuse it if it is no set of descriptors."""
     if not isinstance(sample, np.ndarray):
         found = type(sample).__name__
     elif sample.dtype != np.uint8 or sample.shape[1:] != (DESCRIPTOR_LENGTH,):
         found = f'{sample.dtype} of shape {sample.shape}'
     else:
         check_limit('descriptors in a frame', len(sample), MAX_DESCRIPTORS)
-        copy = np.array(sample, order='C')
-        copy.flags.writeable = False
-        return copy
+        return frozen(sample)
     raise InputError(
         f'The matching kernel needs a uint8 array of shape (n, {DESCRIPTOR_LENGTH}), '
         f'not {found}. HarrisLaplaceSift makes one.'
