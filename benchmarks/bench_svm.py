@@ -32,6 +32,7 @@ else:
 TESTED = 1000
 BATCH = 50
 AGAINST_REST = 'each class is solved against all samples, where the peer solves small pairs'
+SAME_WORK = 'both compute the same kernel values by one matrix product'
 FIT_CAUSES = {
     LASVM: "Python's fixed cost for each block of samples",
     ISVM: 'it runs LASVM, and then moves to the exact optimum',
@@ -163,7 +164,13 @@ def kernel_rows() -> Iterator[Row]:
         theirs = partial(chi2_kernel, gamma=gamma) if kernel == 'chi2' else kernel
         ours, svc = LASVM(kernel, **parameters), SVC(kernel=theirs, **parameters)
         taken, peer = timed(task.fitting(ours), task.fitting(svc))
-        yield task.row(f'`fit` with the {kernel} kernel', taken, ours, ('`SVC`', peer, svc))
+        yield task.row(
+            f'`fit` with the {kernel} kernel',
+            taken,
+            ours,
+            ('`SVC`', peer, svc),
+            cause=FIT_CAUSES[LASVM],
+        )
 
 
 def scaling_rows(task) -> Iterator[Row]:
@@ -171,13 +178,14 @@ def scaling_rows(task) -> Iterator[Row]:
     peers = peers_for(task)
     models = [kind(**task.parameters) for kind in (LASVM, ISVM, FixedPartitionSVM)]
     sides = [*models, *peers.values()]
-    fits = timed(*map(task.fitting, sides), rounds=5 if len(task.X) < 1000 else 1)
-    predictions = timed(*(partial(side.predict, task.X_test) for side in sides), rounds=1)
+    rounds = 1 if len(task.X) * len(set(task.y)) > 100_000 else 3
+    fits = timed(*map(task.fitting, sides), rounds=rounds)
+    predictions = timed(*(partial(side.predict, task.X_test) for side in sides), rounds=rounds)
     fit_peer, predict_peer = (fastest(peers, t[len(models) :]) for t in (fits, predictions))
     for ours, fit, predict in zip(models, fits, predictions):
         cause = task.fit_cause(type(ours))
         yield task.row('`fit`', fit, ours, fit_peer, cause=cause)
-        yield task.row(f'`predict` of {TESTED:,}', predict, ours, predict_peer)
+        yield task.row(f'`predict` of {TESTED:,}', predict, ours, predict_peer, cause=SAME_WORK)
         taken = statistics.median(learning_a_batch(copy.copy(ours), task))
         yield task.row(f'`partial_fit` of {BATCH}', taken, ours, fit_peer, cause=cause)
     x, svc = task.X_test[0], peers['`SVC`']
@@ -212,7 +220,9 @@ def compare_rows() -> Iterator[Row]:
             partial(compare, X[:count], y[:count], settings, False, Jobs()),
             partial(curves_by_svc, X[:count], y[:count] != '3'),
         )
-        note = 'the peer computes no metrics' * (taken > peer)
+        note = "scikit-learn's metrics have a fixed cost, and the peer computes none" * (
+            taken > peer
+        )
         work = f'`pipes compare`, one repeat on {count:,} of satimage'
         yield Row(work, taken, '`SVC` at each size', peer, note=note)
 

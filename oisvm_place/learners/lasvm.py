@@ -23,7 +23,7 @@ class LASVM(SupportVectorClassifier):
         always_finish: Also finish at the end of each `partial_fit` and `learn_one`.
         passes: How often `fit` goes over the samples, at most. It stops once a pass finds nothing.
         reserve: How many samples of each class are kept aside, for finishing to offer again. It
-            lets classes come late or one after another. 1 gives the published algorithm.
+            lets classes come late or one after another. 1 all but turns it off.
         cache_bytes: The size of the kernel cache, which all classes share.
 
     >>> svm = LASVM(gamma=1.0).fit([[0], [1], [4], [5]], ['healthy', 'healthy', 'hole', 'hole'])
