@@ -1,4 +1,3 @@
-import json
 import math
 
 import numpy as np
@@ -9,7 +8,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from oisvm_place import InputError
-from oisvm_place.cli.main import main
 from oisvm_place.experiments.compare import compare, metrics, three_sets
 from oisvm_place.experiments.compare_paper import PUBLISHED
 from oisvm_place.experiments.compare_settings import CompareSettings
@@ -23,14 +21,6 @@ LABELS = np.where(X[:, 0] + X[:, 1] ** 2 > 1.5, 'hole', 'healthy')
 def compared(samples=X, labels=LABELS, random_split=False, **settings):
     settings = CompareSettings(**{'repeats': 1} | settings)
     return compare(samples, labels, settings, random_split, Jobs())
-
-
-def command(folder, *arguments):
-    """Run `pipes compare`, and return the numbers and the page that it wrote."""
-    options = ['--jobs', 1, '--cache', folder / 'cache', '--report', folder / 'out.html']
-    assert main(['pipes', 'compare', *map(str, [*arguments, *options])]) == 0
-    page = (folder / 'out.html').read_text(encoding='utf-8')
-    return json.loads((folder / 'out.json').read_bytes()), page
 
 
 @pytest.mark.parametrize('random', [False, True])
@@ -104,10 +94,13 @@ def test_labels_that_cannot_be_compared_are_refused(labels, healthy, cause):
         compared(labels=labels, healthy=healthy)
 
 
-def test_a_table_gets_ten_repeats_beside_the_papers_figures_and_is_not_run_twice(tmp_path, capsys):
+def test_a_table_gets_ten_repeats_beside_the_papers_figures_and_is_not_run_twice(
+    experiment, tmp_path, capsys
+):
     rows = np.column_stack([X, np.where(LABELS == 'hole', 'hole', '<b>')])[:200]
     np.savetxt(tmp_path / 'table.csv', rows, '%s', ',')
-    result, page = command(tmp_path, tmp_path / 'table.csv')
+    result = experiment('pipes', 'compare', 'table.csv')
+    page = (tmp_path / 'report.html').read_text(encoding='utf-8')
     printed = capsys.readouterr().out
     assert len(result['runs']) == 30 and result['settings']['healthy'] == '<b>'
     mean = np.mean([run['test']['accuracy'] for run in result['runs'][2::3]])
@@ -115,11 +108,11 @@ def test_a_table_gets_ten_repeats_beside_the_papers_figures_and_is_not_run_twice
         assert figure in printed and figure in page
     assert '<b>' not in page and 'src="data:image/png' in page
     # Even the learning times are equal, so nothing was learned again.
-    assert command(tmp_path, tmp_path / 'table.csv')[0] == result
+    assert experiment('pipes', 'compare', 'table.csv') == result
 
 
-def test_a_recording_is_read_as_360_ranges_whatever_its_beams(tmp_path):
+def test_a_recording_is_read_as_360_ranges_whatever_its_beams(experiment, tmp_path):
     write_drive(tmp_path / 'drive', scans=400, beams=200)
-    result, _ = command(tmp_path, tmp_path / 'drive', '--repeats', 1)
+    result = experiment('pipes', 'compare', 'drive', '--repeats', 1)
     assert result['columns'] == 360 and 350 < result['samples'] <= 400
     assert 0.05 < result['defect_share'] < 0.5
