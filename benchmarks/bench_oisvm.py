@@ -25,7 +25,7 @@ FIT_CAUSE = 'each class is solved against all samples, where the peer solves sma
 KERNELS = [
     ('linear', 0.01, {}),
     ('poly', 0.05, {'gamma': 1 / 36, 'coef0': 1, 'degree': 2}),
-    ('sigmoid', 0.001, {'gamma': 0.002}),
+    ('sigmoid', 0.005, {'gamma': 0.002}),
     ('chi2', 0.1, {'gamma': 0.5}),
 ]
 
@@ -92,7 +92,7 @@ def fitting_and_predicting(task, targets=(None, None)) -> Iterator[Row]:
     peers = {'`SVC`': svc} | ({'scikit-learn-intelex': task.theirs(IntelSVC)} if IntelSVC else {})
     models, X = [ours, *peers.values()], task.X_test[:2000]
     fits = [partial(model.fit, task.X, task.y) for model in models]
-    fit, *times = race(*fits, budget=0, rounds=1 if task.slow else 3)
+    fit, *times = race(*fits, budget=0, rounds=1 if task.slow else 2)
     yield row(f'`fit`, {task.name}', fit, *fastest(peers, times), note=task.note(ours, svc))
     one, peer = race(partial(ours.predict_one, X[0]), partial(svc.predict, X[:1]), budget=0.2)
     yield Row(f'`predict_one`, {task.name}', one, '`SVC.predict`', peer, targets[0])

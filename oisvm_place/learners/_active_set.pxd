@@ -1,8 +1,5 @@
 from scipy.linalg.cython_blas cimport daxpy, ddot
 
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void*, int for_writing, int locality) noexcept nogil
-
 
 cdef inline double dot(int n, const double* x, const double* y) noexcept nogil:
     cdef int step = 1
@@ -16,6 +13,7 @@ cdef inline void add(int n, double times, const double* x, double* y) noexcept n
 
 cdef class Rows:
     cdef double C, longest
+    cdef double hardness  # C × longest², which is large for a nearly hard margin.
     cdef int n, d, stride
     cdef const double[:, ::1] rows
     cdef const Py_ssize_t[::1] classes

@@ -14,18 +14,17 @@ from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dgemm, dsyrk, dtrmv, dtrsm, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf
 
-from oisvm_place._simd cimport simd_void
+from oisvm_place.learners._cholesky cimport MAX_VECTORS, new_matrix, update
 
 cdef enum:
     MAX_UPDATES = 4000  # Of one factor, before rounding is cleared by a fresh one.
     MAX_BORDERS = 8  # New columns that are cheaper to append than a fresh factor.
-    GATHERED = 192  # Rows copied side by side for one matrix product.
-    SPARE = 8  # Columns past the last, for a right-hand side.
+    GATHERED = MAX_VECTORS  # Rows copied side by side for one matrix product.
 
 # The dual is chosen below this many members for each column, and either is kept a little past it.
 cdef double DUAL_SHARE = 0.5, SLACK = 0.15
-cdef double DUAL_CONDITION = 1e6  # The largest C‖z‖² at which the dual keeps enough digits.
-cdef double BIAS_CURVATURE = 1e-12  # Keeps H regular when I is empty.
+cdef double DUAL_HARDNESS = 1e6  # Past this the dual loses too many digits to dependent samples.
+cdef double BIAS_CURVATURE = 1e-9  # Keeps H regular when I is empty, and is too small to be felt.
 cdef double PLUS = 1, MINUS = -1, ZERO = 0
 cdef int ONE = 1
 
@@ -35,7 +34,7 @@ cdef class Rows:
 
     cdef allocate(self, int height, int width):
         self.stride = width
-        self.gathered = np.empty((GATHERED, width + SPARE))
+        self.gathered = new_matrix(GATHERED, width + 1)
         self.square = np.empty((width, width))
         self.in_square = np.empty(height, np.uint8)
         self.first, self.second = np.empty((2, width))
@@ -50,7 +49,7 @@ cdef ActiveSet new_active_set(Rows p, Py_ssize_t number, unsigned char[::1] acti
 
 
 cdef inline bint suits_dual(Rows p, int count, double slack) noexcept nogil:
-    return count < (DUAL_SHARE + slack) * p.d and p.C * p.longest * p.longest <= DUAL_CONDITION
+    return count < (DUAL_SHARE + slack) * p.d and p.hardness <= DUAL_HARDNESS
 
 
 cdef class ActiveSet:
@@ -78,7 +77,7 @@ cdef class ActiveSet:
 cdef class Primal(ActiveSet):
     """H v = g, with H = diag(0, 1, …, 1) + C Σ_I x xᵀ = RᵀR and g = C Σ_I y x.
 
-    The column after R holds R⁻ᵀg. It is rotated along with R, which saves a triangular solve.
+    The column after R holds R⁻ᵀg. It is updated along with R, which saves a triangular solve.
     """
 
     cdef double[::1] g
@@ -86,8 +85,8 @@ cdef class Primal(ActiveSet):
     cdef bint has_hessian  # Whether the shared square holds a recent H of this class.
 
     def __init__(self, Rows p):
-        self.stride = p.stride + SPARE
-        self.factor, self.g = np.empty((p.stride, self.stride)), np.empty(p.stride)
+        self.factor, self.g = new_matrix(p.stride, p.stride + 1), np.empty(p.stride)
+        self.stride = self.factor.shape[1]
 
     cdef void factorize(self) noexcept nogil:
         cdef int d = self.p.d, info = 1, k
@@ -110,7 +109,7 @@ cdef class Primal(ActiveSet):
         cdef double times, square, known
         cdef int i, j
         self.has_hessian = False
-        if self.p.d - self.width > MAX_BORDERS or self.p.d > self.factor.shape[0]:
+        if self.p.d - self.width > MAX_BORDERS or self.p.d > self.g.shape[0]:
             return False
         for j in range(self.width, self.p.d):
             memset(h, 0, (j + 1) * sizeof(double))
@@ -152,9 +151,9 @@ cdef class Primal(ActiveSet):
                 self.p.gathered[place, d] = root * self.target(i)
         if suits_dual(self.p, self.count, -SLACK):
             return False
-        if count and not failed:
+        if not failed:
             self.updates += count
-            rotate(self.factor, d, d + 1, self.p.gathered, entering, count, &failed)
+            failed = not update(self.factor, d, d + 1, self.p.gathered, entering, count)
         if failed:
             self.factorize()
         return True
@@ -180,7 +179,8 @@ cdef class Primal(ActiveSet):
             memset(&self.g[0], 0, d * sizeof(double))
             for i in range(d):
                 memset(&self.p.square[i, i], 0, (d - i) * sizeof(double))
-                self.p.square[i, i] = 1 if i else BIAS_CURVATURE * self.p.C
+                self.p.square[i, i] = 1
+            self.p.square[0, 0] = BIAS_CURVATURE * self.p.C / (1000 + self.p.hardness)
             self.accumulate(1, True)
         else:
             self.accumulate(1, False)
@@ -214,12 +214,12 @@ cdef class Dual(ActiveSet):
     """
 
     cdef int[::1] members  # The sample in each slot, or -1.
-    cdef int size, stride
+    cdef int size, slots, stride
 
     def __init__(self, Rows p, int count):
-        self.stride = min(p.stride, count + count // 2 + 32)
-        self.factor = np.empty((self.stride, self.stride))
-        self.members = np.empty(self.stride, np.intc)
+        self.slots = min(p.stride, count + count // 2 + 32)
+        self.factor, self.members = new_matrix(self.slots, self.slots), np.empty(self.slots, 'i')
+        self.stride = self.factor.shape[1]
 
     cdef void factorize(self) noexcept nogil:
         cdef int count = 0, i
@@ -240,7 +240,7 @@ cdef class Dual(ActiveSet):
                     self.p.rows[self.members[k], self.width + j] if self.members[k] >= 0 else 0
                 )
         self.width = self.p.d
-        self.add_squares(count)
+        update(self.factor, self.size, self.size, self.p.gathered, count, count)
         return True
 
     cdef bint follow(self, const int* flips, int count) noexcept nogil:
@@ -249,11 +249,10 @@ cdef class Dual(ActiveSet):
             entering += self.active[flips[k]]
         cdef int leaving = count - entering
         self.count += entering - leaving
-        if self.count > self.stride or not suits_dual(self.p, self.count, SLACK):
+        if self.count > self.slots or not suits_dual(self.p, self.count, SLACK):
             return False
-        if leaving > min(GATHERED, self.p.d // 4) or self.size + entering > min(
-            self.stride, self.count + self.count // 3 + 8
-        ):
+        cdef int most_slots = min(self.slots, self.count + self.count // 3 + 8)
+        if leaving > min(GATHERED, self.p.d // 4) or self.size + entering > most_slots:
             self.factorize()
             return True
         self.free_slots()
@@ -304,12 +303,7 @@ cdef class Dual(ActiveSet):
                 for j in range(k + 1, self.size):
                     self.p.gathered[leaving, j], self.factor[k, j] = self.factor[k, j], 0
                 leaving += 1
-        self.add_squares(leaving)
-
-    cdef void add_squares(self, int count) noexcept nogil:
-        cdef bint failed  # Only a subtraction can.
-        if count:
-            rotate(self.factor, self.size, self.size, self.p.gathered, count, count, &failed)
+        update(self.factor, self.size, self.size, self.p.gathered, leaving, leaving)
 
     cdef void append(self, int count) noexcept nogil:
         """Extend R by the `count` members that follow its last slot."""
@@ -361,36 +355,3 @@ cdef class Dual(ActiveSet):
             'L', 'T', &count, &d, &PLUS, new, &self.p.stride, &ZERO, &self.factor[size, size],
             &self.stride,
         )
-
-
-cdef simd_void rotate(
-    double[:, ::1] factor, int size, int columns, double[:, ::1] vectors, int entering, int count,
-    bint* failed,
-) noexcept nogil:
-    """Add to RᵀR the squares of the first `entering` vectors, and subtract the others'."""
-    cdef double* row
-    cdef double* x
-    cdef double sign, square, c, s, inverse, mixed, value
-    cdef int i, j, k
-    for k in range(size):
-        row = &factor[k, 0]
-        for j in range(k + 2, columns, 8):  # Rows are too short for the processor to foresee.
-            prefetch(&factor[k + 2, j], 1, 2)
-        for i in range(count):
-            x = &vectors[i, 0]
-            if x[k] == 0:
-                continue
-            sign = 1 if i < entering else -1
-            s = x[k] / row[k]
-            square = 1 + sign * s * s
-            if not square > 1e-6:  # The subtraction would cancel too many digits.
-                failed[0] = True
-                return
-            c = sqrt(square)
-            inverse = 1 / c
-            mixed = sign * s * inverse
-            row[k] *= c
-            for j in range(k + 1, columns):
-                value = inverse * row[j] + mixed * x[j]
-                x[j] = c * x[j] - s * value
-                row[j] = value

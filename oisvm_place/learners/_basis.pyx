@@ -1,8 +1,14 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""Triangular solves that release the GIL, and the independence test among a few candidates."""
+"""Triangular solves that release the GIL, and the independence test."""
 
 from libc.math cimport sqrt
-from scipy.linalg.cython_blas cimport dtrsm, dtrsv
+from scipy.linalg.cython_blas cimport ddot, dtrsm, dtrsv
+
+cdef double ROUNDING = 1e-11  # A Δ below this share of K(x, x) is noise, whatever η is.
+
+
+cdef inline double threshold(double diagonal, double eta) noexcept nogil:
+    return max(eta, ROUNDING * diagonal)
 
 
 def solve(const double[:, :] factor, double[:, :] rows, bint transposed=False):
@@ -27,7 +33,20 @@ def solve(const double[:, :] factor, double[:, :] rows, bint transposed=False):
             )
 
 
-def choose(double[:, ::1] schur, const double[::1] thresholds, double ridge, Py_ssize_t limit):
+def measure(
+    const double[:, ::1] rows, const double[::1] diagonal, double[::1] excess,
+    int first, int end, int size, double eta,
+):
+    """Set excess[first:end] to Δ less its threshold, given K(x, x) and rows (1, z[:size])."""
+    cdef int step = 1, i
+    cdef double* z
+    with nogil:
+        for i in range(first, end):
+            z = <double*>&rows[i, 1]
+            excess[i] = diagonal[i] - ddot(&size, z, &step, z, &step) - threshold(diagonal[i], eta)
+
+
+def choose(double[:, ::1] schur, const double[::1] diagonal, double eta, double ridge, limit):
     """Run Cholesky's method in place, skipping each pivot that is not above its threshold.
 
     Return the first `limit` pivots taken. Their rows and columns hold the factor's lower triangle.
@@ -36,10 +55,10 @@ def choose(double[:, ::1] schur, const double[::1] thresholds, double ridge, Py_
     cdef double pivot
     chosen = []
     for k in range(size):
-        if len(chosen) == limit or not schur[k, k] > thresholds[k]:
+        if len(chosen) == limit or not schur[k, k] > threshold(diagonal[k], eta):
             continue
         chosen.append(k)
-        pivot = schur[k, k] = sqrt(schur[k, k] + ridge)
+        pivot = schur[k, k] = sqrt(schur[k, k] + ridge * diagonal[k])
         for i in range(k + 1, size):
             schur[i, k] /= pivot
             for j in range(k + 1, i + 1):

@@ -14,10 +14,11 @@ from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.string cimport memcpy
 
 from oisvm_place._simd cimport simd_void
-from oisvm_place.learners._active_set cimport ActiveSet, Rows, add, dot, new_active_set, prefetch
+from oisvm_place.learners._active_set cimport ActiveSet, Rows, add, dot, new_active_set
+from oisvm_place.learners._cholesky cimport prefetch
 
 cdef enum:
-    MAX_STEPS = 300
+    MAX_STEPS = 1000
     # The first steps go the whole way if few samples flip: that seldom overshoots, and saves time.
     FULL_STEPS = 4
     FEW_FLIPS = 16
@@ -25,6 +26,7 @@ cdef enum:
     AHEAD = 6  # Coarse rows that are fetched before their turn.
 
 cdef double TOLERANCE = 1e-9  # A shortfall this near to zero may count as either sign.
+cdef double ROUNDING = 1e-14
 
 
 cdef simd_void coarsen(int n, const double* x, double scale, short* out) noexcept nogil:
@@ -80,7 +82,7 @@ cdef class Problem(Rows):
                 coarsen(
                     d - first, &rows[i, first], FULL_SCALE / self.radius, &self.coarse[i, first - 1]
                 )
-        self.n, self.d = n, d
+        self.n, self.d, self.hardness = n, d, self.C * self.longest * self.longest
 
     cdef allocate(self, int height, int width):
         Rows.allocate(self, height, width)
@@ -191,6 +193,8 @@ cdef class Hinge:
         cdef double* due = &self.due[0]
         cdef double* probe = &self.probe[0]
         cdef double travel = self.travel, r, gap, side
+        # An active sample pulls on the scores by its shortfall times the hardness.
+        cdef double active_tolerance = max(TOLERANCE / max(1, 1e-3 * self.p.hardness), ROUNDING)
         for i in range(first, self.p.n):
             flips[looks] = i
             looks += due[i] <= travel
@@ -209,7 +213,7 @@ cdef class Hinge:
             if gap <= 0:
                 r = self.shortfall(i, probe)
                 gap = side * r
-                if gap < -TOLERANCE:
+                if gap < -(active_tolerance if self.active[i] else TOLERANCE):
                     flips[count], after[count] = i, r
                     count += 1
             due[i] = travel + gap

@@ -12,8 +12,7 @@ from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples, Store
 from oisvm_place.learners import _basis
 
-_RIDGE = 0.2  # On K_BB's diagonal, for an indefinite kernel. Without it z inflates and Δ sinks.
-_ROUNDING = 1e-11  # A Δ below this share of K(x, x) is noise, whatever η is.
+_RIDGE = 0.2  # K_BB's diagonal grows by this share for an indefinite kernel, or z would inflate.
 # Candidates tested in one step. That costs their square in kernel values, and saves passes over Z.
 _LEAST_CANDIDATES, _MOST_CANDIDATES = 32, 192
 
@@ -84,13 +83,13 @@ class Basis:
         z = self._store.rows(samples)
         _basis.solve(self._factor, z)
         self._samples.extend(samples)
-        new = slice(self.count, self.count + len(z))
-        self.reserve(new.stop, len(self))
-        self.count = new.stop
-        self.rows[new, 0] = 1
-        self.features[new] = z
-        self._diagonal[new] = diagonal
-        self._excess[new] = diagonal - _squared_norms(z) - self._threshold(diagonal)
+        first, end, size = self.count, self.count + len(z), z.shape[1]
+        self.reserve(end, size)
+        self.count = end
+        self.rows[first:end, 0] = 1
+        self.rows[first:end, 1 : size + 1] = z
+        self._diagonal[first:end] = diagonal
+        _basis.measure(self.rows, self._diagonal, self._excess, first, end, size, self._eta)
 
     def admit(self, candidates: Indices, limit: int) -> None:
         """Test `candidates` in order, and add up to `limit` of them to the basis."""
@@ -155,7 +154,7 @@ class Basis:
         schur = self._kernel(samples, samples) if len(samples) > 1 else np.empty((1, 1))
         np.fill_diagonal(schur, diagonal)
         schur -= z @ z.T
-        if chosen := _basis.choose(schur, self._threshold(diagonal), self._ridge, limit):
+        if chosen := _basis.choose(schur, diagonal, self._eta, self._ridge, limit):
             corner = np.tril(schur[chosen][:, chosen])
             self._grow(candidates[chosen], [samples[i] for i in chosen], z[chosen], corner)
 
@@ -171,18 +170,9 @@ class Basis:
         self.positions = np.concatenate([self.positions, positions])
         self.factor[size:] = np.hstack([z, corner])
         self.features[:, size:] = columns
-        self._excess[: self.count] -= _squared_norms(columns)
+        self._excess[: self.count] -= np.einsum('ij,ij->i', columns, columns)
         self._excess[positions] = -np.inf
 
-    def _threshold(self, diagonal: Floats) -> Floats:
-        return np.maximum(self._eta, _ROUNDING * diagonal)
-
     def _measure(self) -> None:
-        diagonal = self._diagonal[: self.count]
-        residuals = diagonal - _squared_norms(self.features)
-        self._excess[: self.count] = residuals - self._threshold(diagonal)
+        _basis.measure(self.rows, self._diagonal, self._excess, 0, self.count, len(self), self._eta)
         self._excess[self.positions] = -np.inf
-
-
-def _squared_norms(rows: Floats) -> Floats:
-    return np.einsum('ij,ij->i', rows, rows)

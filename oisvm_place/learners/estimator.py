@@ -42,6 +42,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
     degree: int
     coef0: float
     C: float
+    _predictor: Predictor | None
 
     @abstractmethod
     def _new_machine(self, kernel: Kernel) -> Machine:
@@ -118,7 +119,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.classes_: Array = np.empty(0)
         self._labels: list[Any] = []  # In the machine's order, which is that of their arrival.
         self._numbers: dict[Any, int] = {}
-        self._predictor: Predictor | None = None
+        self._predictor = None
 
     def _named_kernel(self, samples: Samples) -> DenseKernel:
         rows = np.asarray(samples)

@@ -6,6 +6,7 @@ import numpy as np
 
 from oisvm_place.arrays import Floats, Indices
 from oisvm_place.learners._newton import Hinge, Problem
+from oisvm_place.learners.against_rest import classes_to_solve
 from oisvm_place.learners.starts import start_all_classes, start_new_class
 
 _FACTOR_BYTES = 2**28  # The classes past this much factorize their Hessian anew when they change.
@@ -64,10 +65,7 @@ class OneAgainstRest:
             room -= hinge.solve(room)
 
     def _add_hinges(self, weights: Floats, rows: Floats, classes: Indices) -> None:
-        present = sorted(self._present)
-        # Of two classes, one mirrors the other. A lone one has nothing to be told from.
-        needed = present if len(present) > 2 else present[1:]
-        for number in needed:
+        for number in classes_to_solve(np.bincount(classes)):
             if number not in self._hinges:
                 known = number < len(weights) and weights[number, 1:].any()
                 start = weights[number] if known else start_new_class(rows, classes == number)

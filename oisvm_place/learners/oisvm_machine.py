@@ -40,21 +40,12 @@ class OISVMMachine(EditableMachine):
 
     def learn(self, samples: Samples, classes: Indices) -> None:
         diagonal = self._kernel.checked_diagonal(samples)
-        classes = np.concatenate([self._classes, np.asarray(classes, dtype=np.intp)])
-        self._basis.reserve(len(classes), 0)
-        seats_are_cleared = False
-        for start in range(0, len(samples), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            if self._crowded and len(samples) - start > _BLOCK and not seats_are_cleared:
-                self._clear_seats_for(classes)
-                seats_are_cleared = True
-            self._basis.append(samples[block], diagonal[block])
-            self._classes, self._solved = classes[: self._basis.count], False
-            if len(classes) > self._max_basis:  # Else one test at the end is the same, and faster.
-                self._admit_in_order()
-        self._admit_in_order()
-        self._admit_spread()
-        self._solve()
+        classes = np.concatenate([self._classes, classes], dtype=np.intp)
+        if len(samples) > _BLOCK:
+            self._append_in_blocks(samples, diagonal, classes)
+        else:
+            self._append(samples, diagonal, classes)
+        self.settle()
 
     def hurry(self, samples: Samples, classes: Indices) -> None:
         """Learn a short lesson with few new basis vectors: each costs a pass over all samples."""
@@ -62,9 +53,8 @@ class OISVMMachine(EditableMachine):
             self.learn(samples, classes)
             return
         first, size = self._basis.count, len(self._basis)
-        self._basis.append(samples, self._kernel.checked_diagonal(samples))
-        self._classes = np.concatenate([self._classes, np.asarray(classes, dtype=np.intp)])
-        self._solved = False
+        classes = np.concatenate([self._classes, classes], dtype=np.intp)
+        self._append(samples, self._kernel.checked_diagonal(samples), classes)
         limit = max(2, _HURRIED_PAIRS // self._basis.count)
         self._admit_in_order(limit)
         if self._crowded:
@@ -134,6 +124,23 @@ class OISVMMachine(EditableMachine):
         self._known = len(samples)
         self._start_from(state['weights'])
         self._solved = state['C'].item() == self._C
+
+    def _append(self, samples: Samples, diagonal: Floats, classes: Indices) -> None:
+        """`classes` has those of the earlier samples too."""
+        self._basis.append(samples, diagonal)
+        self._classes, self._solved = classes[: self._basis.count], False
+
+    def _append_in_blocks(self, samples: Samples, diagonal: Floats, classes: Indices) -> None:
+        """Under a bound, find out early that the basis is full: much of it is then to leave."""
+        self._basis.reserve(len(classes), 0)
+        seats_are_cleared = False
+        for start in range(0, len(samples), _BLOCK):
+            if self._crowded and len(samples) - start > _BLOCK and not seats_are_cleared:
+                self._clear_seats_for(classes)
+                seats_are_cleared = True
+            self._append(samples[start : start + _BLOCK], diagonal[start : start + _BLOCK], classes)
+            if len(classes) > self._max_basis:
+                self._admit_in_order()
 
     def _admit_in_order(self, limit: int = sys.maxsize) -> None:
         """The paper's rule, until the basis has no seat for a sample that passes it."""

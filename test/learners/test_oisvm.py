@@ -107,6 +107,15 @@ def test_the_basis_is_what_the_papers_test_chooses(eta):
     assert OISVM(gamma=0.3, eta=eta).fit(X, y).basis_.tolist() == basis
 
 
+@pytest.mark.parametrize(('scale', 'C'), [(1e-3, 1e6), (1, 1e6), (1e3, 10), (1e3, 1e3), (1, 1e-6)])
+@pytest.mark.parametrize('width', [4, 60])
+def test_badly_scaled_problems_have_one_model_too(scale, C, width):
+    X, y = clouds(300, 3, width=width)
+    single = one_by_one(OISVM('linear', C=C, eta=0), scale * X, y).decision_function(scale * X)
+    whole = OISVM('linear', C=C, eta=0).fit(scale * X, y).decision_function(scale * X)
+    np.testing.assert_allclose(single, whole, atol=1e-3)
+
+
 def test_a_linear_kernel_needs_no_more_basis_vectors_than_features():
     X, y = clouds(300, 3, width=5)
     assert OISVM('linear', eta=0).fit(1000 * X, y).n_basis_ == 5
