@@ -11,6 +11,13 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES diagnostic_msgs geometry_msgs std_msgs)
+# CMake refuses to export NumPy's include folder when it lies in this checkout, as it does in .venv.
+set(bindings ${PROJECT_NAME}__rosidl_generator_py)
+if(TARGET ${bindings})
+  get_target_property(folders ${bindings} INTERFACE_INCLUDE_DIRECTORIES)
+  list(FILTER folders EXCLUDE REGEX "numpy|NOTFOUND")
+  set_target_properties(${bindings} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${folders}")
+endif()
 
 # setup.py builds the library, as it does for pip. ament_python_install_package would clash with
 # the generated messages, which are a Python package of the same name.

@@ -1,6 +1,7 @@
 # Each target installs what it needs into $(VENV). ROS is the sourced one, or else wheels of it.
 #
 #   make demo [TEACH=recording TEST=recording]   Teach the real nodes, then test them.
+#             [TOPIC=/camera/image_raw]          Choose among a bag's sensors.
 #   make test [TESTS=test/nodes]                 Lint, check types and run the tests.
 #   make test-oldest                             Run the tests on Jazzy's Python and libraries.
 #   make bench [GROUPS='crfh ros']               Time us beside the peers.
@@ -28,7 +29,7 @@ HAS := $(VENV)/.has
 .NOTPARALLEL:
 
 demo: build
-	@$(INSTALLED) && python scripts/demo.py --teach "$$TEACH" --test "$$TEST"
+	@$(INSTALLED) && python scripts/demo.py --teach "$$TEACH" --test "$$TEST" --topic "$$TOPIC"
 
 test: lint pytest
 

@@ -33,18 +33,21 @@
   <exec_depend>python3-opencv</exec_depend>
   <!-- Only for reading bags, and from pip, so rosdep installs it only when asked. -->
   <exec_depend condition="$OISVM_PLACE_BAGS == 1">python3-rosbags-pip</exec_depend>
+  <!-- It brings threadpoolctl, which has no key of its own. -->
   <exec_depend>python3-sklearn</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2run</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <test_depend>iproute2</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 

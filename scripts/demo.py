@@ -9,17 +9,17 @@ from pathlib import Path
 
 from oisvm_place.cli.main import main as oisvm_place
 from oisvm_place.errors import InputError
-from oisvm_place.nodes.local import LocalRos, share, stop
+from oisvm_place.nodes.local import LocalRos, stop
 from oisvm_place.recordings.recording import open_recording
 
 NODES = {'place': ['camera_node', 'learner_node'], 'pipe': ['pipe_node']}
-REPORT = Path('build/pipe-report').resolve()
+REPORT = Path('build/pipe-report')
 
 
-def play(ros: LocalRos, subject: str, teach: Path, test: Path) -> None:
-    quiet = ['--log-level', 'error']
-    nodes = [ros.start(name, {}, more=quiet) for name in NODES[subject]]
-    player = ros.start('player', {'subject': subject, 'teach': teach, 'bag': test, 'speed': 0})
+def play(ros: LocalRos, subject: str, teach: Path, test: Path, topic: str) -> None:
+    nodes = [ros.start(name, {}, more=['--log-level', 'error']) for name in NODES[subject]]
+    playing = {'subject': subject, 'teach': teach, 'bag': test, 'topic': topic, 'speed': 0}
+    player = ros.start('player', playing)
     while player.poll() is None and all(node.poll() is None for node in nodes):
         with contextlib.suppress(subprocess.TimeoutExpired):
             player.wait(0.5)
@@ -28,37 +28,34 @@ def play(ros: LocalRos, subject: str, teach: Path, test: Path) -> None:
     stop(*nodes)
 
 
-def show_rooms(ros: LocalRos, teach: Path, test: Path, note: str = '') -> None:
-    print(f'\n== Rooms{note}: camera_node and learner_node ==', flush=True)
-    play(ros, 'place', teach, test)
-
-
-def show_pipe(ros: LocalRos, teach: Path, test: Path, note: str = '') -> None:
-    print(f'\n== Pipe{note}: pipe_node ==', flush=True)
-    play(ros, 'pipe', teach, test)
-    print(flush=True)
-    inspect = ['pipes', 'inspect', str(test), '--teach', str(teach), '--output', str(REPORT)]
-    if oisvm_place(inspect):
-        sys.exit(1)
+def show(ros: LocalRos, teach: Path, test: Path, topic: str = '', note: str = '') -> None:
+    subject = 'place' if open_recording(teach, topic or None).frame_count() else 'pipe'
+    title = 'Rooms' if subject == 'place' else 'A pipe'
+    print(f'\n== {title}{note}: {" and ".join(NODES[subject])} ==', flush=True)
+    play(ros, subject, teach, test, topic)
+    if subject == 'pipe':
+        print(flush=True)
+        options = ['--teach', teach, '--output', REPORT, *(['--topic', topic] if topic else [])]
+        if oisvm_place(['pipes', 'inspect', str(test), *map(str, options)]):
+            sys.exit(1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--teach', default='', help='a labeled recording')
     parser.add_argument('--test', default='', help='another recording of the same rooms or pipe')
+    parser.add_argument('--topic', default='', help='the image or scan topic, if there are several')
     args = parser.parse_args()
     if bool(args.teach) != bool(args.test):
         sys.exit('Give both recordings, or neither: make demo TEACH=recording TEST=recording')
     os.environ['RCUTILS_CONSOLE_OUTPUT_FORMAT'] = '{message}'
     with LocalRos() as ros:
         if args.teach:
-            show = show_rooms if open_recording(args.teach).frame_count() else show_pipe
-            show(ros, Path(args.teach), Path(args.test))
+            show(ros, Path(args.teach).expanduser(), Path(args.test).expanduser(), args.topic)
         else:
-            show_pipe(ros, share('rosbags/pipe_teach'), share('rosbags/pipe_test'), ' (simulated)')
-            show_rooms(
-                ros, share('rosbags/rooms_teach'), share('rosbags/rooms_test'), ' (simulated)'
-            )
+            for name in 'pipe', 'rooms':
+                bags = Path(f'rosbags/{name}_teach'), Path(f'rosbags/{name}_test')
+                show(ros, *bags, note=' (simulated)')
 
 
 if __name__ == '__main__':

@@ -32,8 +32,8 @@ class BaseNode(Node, Generic[S]):
         self._declared = Parameters(self, settings, self.reconfigure)
         self._stop = stop
         self._ticks = 0
-        self._spinner = SingleThreadedExecutor()
-        self._spinner.add_node(self)
+        self.spinner = SingleThreadedExecutor()
+        self.spinner.add_node(self)
         # Steady, because a paused simulation must not silence the warnings.
         clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / TICKS_PER_SECOND, self._tick, clock=clock)
@@ -64,7 +64,7 @@ class BaseNode(Node, Generic[S]):
             if (left := deadline - time.monotonic()) <= 0:
                 return False
             # The tick ends each wait soon enough, and a timeout costs a timer for every spin.
-            self._spinner.spin_once(None if left > 1 / TICKS_PER_SECOND else left)
+            self.spinner.spin_once(None if left > 1 / TICKS_PER_SECOND else left)
         raise Stopped
 
     def _tick(self) -> None:

@@ -11,14 +11,13 @@ from oisvm_place.nodes.images import image_message
 from oisvm_place.nodes.inputs import Stream
 from oisvm_place.nodes.messages import features_message
 from oisvm_place.nodes.overlay import draw_overlay
-from oisvm_place.nodes.parameters import names_of, part_of
+from oisvm_place.nodes.parameters import part_of
 from oisvm_place.nodes.process import Stop
 from oisvm_place.nodes.settings import CameraParameters, LearnerParameters
 from oisvm_place.nodes.teachable import lasting_model_file
 from oisvm_place.nodes.threads import limit_threads
 from oisvm_place.recordings.messages import image_from, stamp_of
 from oisvm_place.rooms.rate import RateLimiter
-from oisvm_place.settings import check_names
 from oisvm_place.teaching.teachable import with_stored
 
 
@@ -39,11 +38,12 @@ class CameraNode(BaseNode[CameraParameters]):
         )
         self.get_logger().info(f'Describing {images.topic} by {",".join(self.settings.cues)}.')
 
-    def first_settings(self, kind: type[CameraParameters], given: dict[str, Any]) -> Any:
+    def first_settings(
+        self, kind: type[CameraParameters], given: dict[str, Any]
+    ) -> CameraParameters:
         """Take the learner's parameters and model file too, so that the two nodes agree."""
-        check_names(given, names_of(LearnerParameters))
         path = lasting_model_file(given, self.get_namespace(), 'learner_node')
-        return with_stored(kind, path, part_of(given, kind))
+        return kind(**part_of(vars(with_stored(LearnerParameters, path, given)), kind))
 
     def reconfigure(self, settings: CameraParameters) -> None:
         self._limiter = RateLimiter(settings.max_rate)

@@ -39,7 +39,7 @@ class Console(BaseNode[SubjectSettings]):
         super().__init__('teach', SubjectSettings, stop)
         subject = self.settings.subject
         self._terminal = self.cleanup.enter_context(Terminal())
-        self._calls = {
+        self._calls: dict[str, Any] = {
             name: self.create_client(kind, f'{subject}/{name}') for name, kind in SERVICES.items()
         }
         self._answer: Any = None

@@ -1,5 +1,6 @@
 """Subscriptions that take their type and their QoS from whoever publishes."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -67,7 +68,7 @@ class Input:
         self._subscription = self._node.create_subscription(
             self._kinds[kind],
             topic,
-            self._receive,
+            self._receive,  # type: ignore[arg-type]  # rclpy's types lack the form with info.
             qos,
             callback_group=self._callback_group(),
             qos_overriding_options=QoSOverridingOptions(policies),
@@ -203,23 +204,31 @@ class NeverCalled(ReentrantCallbackGroup):
 class Latest(Input, Generic[T]):
     """A side input, such as a pose. It is read on demand, so its rate costs no Python time.
 
-    The last value stands for as long as none follows: AMCL is silent while the robot is still.
+    A value stands for `lifetime` seconds. AMCL's must last, as it is silent while the robot stands.
     """
 
     def __init__(
-        self, node: BaseNode, topic: str, kinds: Sequence[type], convert: Callable[[Any], T]
+        self,
+        node: BaseNode,
+        topic: str,
+        kinds: Sequence[type],
+        convert: Callable[[Any], T],
+        lifetime: float = math.inf,
     ) -> None:
         super().__init__(node, topic, kinds, depth=1)
         self._convert = convert
+        self._lifetime = lifetime
         self._value: T | None = None
+        self._expiry = math.inf
 
     def get(self) -> T | None:
         if taken := self._take():
             try:
                 self._value = self._convert(taken[0])
+                self._expiry = time.monotonic() + self._lifetime
             except InputError as error:
                 self._node.health.skip(error)
-        return self._value
+        return self._value if time.monotonic() < self._expiry else None
 
     def _qos(self) -> QoSProfile:
         qos = super()._qos()

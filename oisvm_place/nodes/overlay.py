@@ -15,7 +15,7 @@ ROWS = 6
 
 def draw_overlay(frame: Image, label: str, confidence: float, scores: Mapping[str, float]) -> Image:
     height = min(max(round(frame.shape[0] * WIDTH / frame.shape[1]), 240), 2 * WIDTH)
-    picture = cv2.resize(frame, (WIDTH, height))
+    picture: Array = cv2.resize(frame, (WIDTH, height))
     if picture.ndim == 2:
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
     picture[:48] //= 4
@@ -26,7 +26,7 @@ def draw_overlay(frame: Image, label: str, confidence: float, scores: Mapping[st
         strip //= 3
         strip[5:21, 8 : 10 + round(80 * scores[name])] = bgr_of(name)
         write(strip[1:, 98:], name, 17)
-    return np.asarray(picture, np.uint8)
+    return picture
 
 
 def bgr_of(label: str) -> list[int]:

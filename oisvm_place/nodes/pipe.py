@@ -21,6 +21,9 @@ from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.messages import pose_from, roll_from, scan_from, stamp_of
 
+# Odometry that has stopped must not put every later finding at one distance.
+SIDE_INPUT_SECONDS = 2.0
+
 
 class PipeNode(TeachableNode[PipeParameters]):
     subject = 'pipe'
@@ -32,8 +35,8 @@ class PipeNode(TeachableNode[PipeParameters]):
         self._states = self.create_publisher(msg.PipeState, 'pipe/state', 50)
         self._findings = self._findings_publisher()
         self._markers = PipeMarkers(self, 'pipe/markers', lambda: self._inspector.findings)
-        self._pose = Latest(self, 'pose', [Odometry], pose_from)
-        self._roll = Latest(self, 'imu', [Imu], roll_from)
+        self._pose = Latest(self, 'pose', [Odometry], pose_from, SIDE_INPUT_SECONDS)
+        self._roll = Latest(self, 'imu', [Imu], roll_from, SIDE_INPUT_SECONDS)
         # A dropped scan may be the only one of a defect, so scans wait longer than frames do.
         Stream(self, 'scan', [LaserScan], self._on_scan, depth=100, patience=1.0)
         self.on_tick.append(self._settle_findings)

@@ -50,7 +50,7 @@ class PipeMarkers(Drawing):
         x = state.distance * METERS[state.unit]
         if state.in_pipe:
             slot = round(x / SPACING)
-            self._rings[slot] = self._rings.pop(slot, None) or Ring(slot * SPACING, state.wall)
+            self._rings[slot] = self._rings.pop(slot, Ring(slot * SPACING, state.wall))
             if len(self._rings) > MAX_RINGS:
                 del self._rings[next(iter(self._rings))]
 

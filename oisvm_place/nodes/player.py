@@ -76,7 +76,7 @@ class Player(BaseNode[PlayerParameters]):
         def ready() -> bool:
             heard = self._outlet.sensor.get_subscription_count()
             answering = self._answers.get_publisher_count() and self._correct.service_is_ready()
-            return heard and answering
+            return bool(heard and answering)
 
         while not self.spin_until(ready, 10):
             sensor, answers = self._outlet.sensor.topic_name, self._answers.topic_name

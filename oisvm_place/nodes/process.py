@@ -10,7 +10,6 @@ from pathlib import Path
 
 from oisvm_place.errors import InputError
 
-SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 GRACE_SECONDS = 1.5
 
 
@@ -23,11 +22,14 @@ class Stop:
 
     def __init__(self) -> None:
         self.asked = False
-        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # Later threads inherit this.
+        self._signals = {signal.SIGINT, signal.SIGTERM}
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+            self._signals.add(signal.SIGHUP)
+        signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)  # Later threads inherit this.
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
-        signal.sigwait(SIGNALS)
+        signal.sigwait(self._signals)
         self.asked = True
         time.sleep(GRACE_SECONDS)
         os._exit(0)  # Lessons reach the disk before training starts, so only training is cut off.

@@ -116,11 +116,11 @@ class TeachableNode(BaseNode[M]):
 
     async def _trained(self, work: 'Future[T]') -> T:
         """Wait for the trainer thread, while the executor goes on answering."""
-        done = rclpy.task.Future(executor=self.executor)
+        done = rclpy.task.Future(executor=self.spinner)
 
         def resume(_: object) -> None:
             done.set_result(None)
-            self.executor.wake()
+            self.spinner.wake()
 
         work.add_done_callback(resume)
         await done

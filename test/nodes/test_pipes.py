@@ -3,10 +3,12 @@
 import math
 import os
 import pty
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
@@ -15,8 +17,9 @@ from oisvm_place import PipeInspector, msg, srv
 from oisvm_place.cli.main import main
 from oisvm_place.features.scan import Scan
 from oisvm_place.nodes.base import latched
-from oisvm_place.nodes.outlets import scan_message
+from oisvm_place.nodes.outlets import odometry_message, scan_message
 from oisvm_place.nodes.probe import wait_for
+from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.recording import open_recording
 
 BAGS = Path(__file__).parents[2] / 'rosbags'
@@ -133,6 +136,13 @@ def test_a_new_drive_forgets_findings_and_distance_but_no_lesson(lidar):
     lidar.pass_a_dent()
     assert {each.id for each in lidar.findings} == {1}
     assert lidar.probe.call(srv.ListLessons, 'pipe/lessons').lessons == lessons
+
+
+def test_distance_is_in_seconds_again_once_odometry_stops(lidar):
+    odometry = lidar.probe.publisher(Odometry, 'pose')
+    message = odometry_message(Pose(1, 0, 0), lidar.stamp)
+    wait_for(lambda: odometry.publish(message) or lidar.drive(1).unit == 'm')
+    wait_for(lambda: time.sleep(0.05) or lidar.drive(1).unit == 's')
 
 
 def test_a_model_from_the_command_line_gives_the_same_labels_and_findings(robot, tmp_path):
