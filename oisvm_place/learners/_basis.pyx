@@ -1,8 +1,11 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""Triangular solves that release the GIL, and the independence test."""
+"""The independence test, and linear algebra for which NumPy and SciPy would hold the GIL."""
+
+import numpy as np
 
 from libc.math cimport sqrt
 from scipy.linalg.cython_blas cimport ddot, dtrsm, dtrsv
+from scipy.linalg.cython_lapack cimport dgeqrf, dorgqr
 
 cdef double ROUNDING = 1e-11  # A Δ below this share of K(x, x) is noise, whatever η is.
 
@@ -31,6 +34,20 @@ def solve(const double[:, :] factor, double[:, :] rows, bint transposed=False):
                 'L', 'U', how, 'N', &size, &count, &one, upper, &factor_stride,
                 &rows[0, 0], &row_stride,
             )
+
+
+def orthonormalize(double[:, ::1] rows):
+    """Write `rows`, no more than they are long, as L Q. Leave Q in their place, and return L."""
+    cdef int count = rows.shape[0], size = rows.shape[1], room = 64 * count, info
+    if count == 0:
+        return np.empty((0, 0))
+    cdef double[::1] scales = np.empty(count), work = np.empty(room)
+    with nogil:
+        dgeqrf(&size, &count, &rows[0, 0], &size, &scales[0], &work[0], &room, &info)
+    lower = np.tril(rows[:, :count])
+    with nogil:
+        dorgqr(&size, &count, &count, &rows[0, 0], &size, &scales[0], &work[0], &room, &info)
+    return lower
 
 
 def measure(

@@ -103,8 +103,8 @@ cdef class Hinge:
     cdef double[::1] v, probe
     cdef unsigned char[::1] active
     cdef ActiveSet system  # None unless it is in step with `active`.
-    # No shortfall moves by more than ‖z‖‖Δw‖ + |Δb|. `travel` sums that over the points probed,
-    # and a sample needs no look until it passes the sample's `due`.
+    # No shortfall moves by more than ‖z‖‖Δw‖ + |Δb|. `travel` sums that over the points
+    # probed, and a sample needs no look until it passes the sample's `due`.
     cdef double travel
     cdef double[::1] due
 

@@ -107,14 +107,15 @@ class Basis:
         """
         leaving = np.isin(self.positions, positions)
         first, staying = int(leaving.argmax()), np.flatnonzero(~leaving)
-        q, r = np.linalg.qr(self.factor[staying[first:], first:].T)
-        signs = np.copysign(1.0, r.diagonal())
-        q *= signs
+        axes = np.ascontiguousarray(self.factor[staying[first:], first:])
+        corner = _basis.orthonormalize(axes)
+        signs = np.copysign(1.0, corner.diagonal())
+        q = axes.T * signs
         turned = self.features[:, first:] @ q
         unturned = self.factor[staying[first:], :first]
         self.positions = self.positions[staying]
         self.features[:, first:] = turned
-        self.factor[first:] = np.hstack([unturned, r.T * signs])
+        self.factor[first:] = np.hstack([unturned, corner * signs])
         self._store, self._store_is_shared = self._store.take(staying), False
         self._measure()
         return np.hstack([weights[:, : first + 1], weights[:, first + 1 :] @ q])

@@ -30,19 +30,29 @@ def check_number(name: str, value: Any, low: float = 0, *, whole: bool = False) 
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """The base of the estimators. A subclass sets the parameters below, and makes the machine.
+    """The base of the estimators. A subclass adds its own parameters, and makes the machine.
 
     `kernel` is 'linear', 'poly', 'rbf', 'sigmoid' or 'chi2' on rows of numbers, or a `Kernel` on
     its own kind of samples. `gamma` is a number, 'auto' for 1 / features, or 'scale' for
     1 / (features × variance) of the first samples learned.
     """
 
-    kernel: str | Kernel
-    gamma: float | str
-    degree: int
-    coef0: float
-    C: float
     _predictor: Predictor | None
+
+    def __init__(
+        self,
+        kernel: str | Kernel = 'rbf',
+        *,
+        gamma: float | str = 'scale',
+        degree: int = 3,
+        coef0: float = 0.0,
+        C: float = 10.0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.C = C
 
     @abstractmethod
     def _new_machine(self, kernel: Kernel) -> Machine:

@@ -32,11 +32,7 @@ class OISVM(KernelClassifier):
         eta: float = 0.1,
         max_basis: int | None = None,
     ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.C = C
+        super().__init__(kernel, gamma=gamma, degree=degree, coef0=coef0, C=C)
         self.eta = eta
         self.max_basis = max_basis
 
