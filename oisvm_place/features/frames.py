@@ -74,7 +74,7 @@ def is_featureless(frame: Image) -> bool:
     height, width = (max(side // 8, 3) for side in gray.shape)
     fine = resized(gray[: 8 * height, : 8 * width], 4 * width, 4 * height)  # type: ignore[arg-type]
     # Averaging 4×4 pixels quarters noise, and leaves a scene's edges as strong as they were.
-    noise = min(_edges(fine).mean(), _MAX_NOISE) / 4
+    noise = min(cv2.mean(_edges(fine))[0], _MAX_NOISE) / 4
     edges = _edges(resized(fine, width, height))
     return np.count_nonzero(edges > _FAINTEST_EDGE + 5 * noise) < _LEAST_EDGES * edges.size
 

@@ -10,7 +10,7 @@ cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from oisvm_place._simd cimport simd_void, wide_void
 
@@ -29,7 +29,7 @@ cdef enum:
     ABSENT = 0xFFFF  # The code of 1/0. Its terms are about one unit.
     LANES = 16  # Floats in a vector.
     LINE = 32  # Codes in a cache line.
-    BATCH = 256  # Bins that are looked up together, so that their cache misses overlap.
+    BATCH = 512  # Bins that are looked up together, so that their cache misses overlap.
     GROUP = 8  # Columns that are summed in one pass.
     CAPACITY = 1024  # Samples in an index.
 
@@ -60,9 +60,13 @@ cdef void* zeroed(size_t count, size_t size) except NULL nogil:
     return memory
 
 
+cdef inline uint64_t home(uint32_t bin, int bits) noexcept nogil:
+    return (<uint64_t>bin * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+
+
 cdef inline Slot* find(Slot* slots, int bits, uint32_t bin) noexcept nogil:
     """Return the slot of `bin`, or the free one where it belongs."""
-    cdef uint64_t at = (<uint64_t>bin * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+    cdef uint64_t at = home(bin, bits)
     while slots[at].bin != bin and slots[at].count:
         at = (at + 1) & ((1ULL << bits) - 1)
     return slots + at
@@ -194,7 +198,7 @@ cdef class Index:
             raise ValueError(f'An index holds at most {CAPACITY} samples.')
         p.size = len(histograms)
         p.width = (p.size + LINE - 1) & -LINE
-        p.crowded = max(p.width // 10, 8)
+        p.crowded = max(p.width // 6, 8)
         reserve(&p.table, 0)
         for raw in histograms:
             with nogil:
@@ -250,69 +254,77 @@ cdef void post(Postings* p, Py_ssize_t owner, const Entry* entries, Py_ssize_t n
             p.owners[slot.start] = owner
 
 
-cdef wide_void overlap(
-    const Postings* p, const Entry* query, Py_ssize_t n, int32_t* out
-) noexcept nogil:
-    cdef Slot found[BATCH]
+cdef void overlap(const Postings* p, const Entry* query, Py_ssize_t n, int32_t* out) noexcept nogil:
     cdef int32_t sums[CAPACITY]
+    cdef Py_ssize_t batch
+    memset(sums, 0, p.width * sizeof(int32_t))
+    for batch in range((n + BATCH - 1) // BATCH):
+        add_batch(p, query + batch * BATCH, min(<Py_ssize_t>BATCH, n - batch * BATCH), sums)
+    memcpy(out, sums, p.size * sizeof(int32_t))
+
+
+cdef wide_void add_batch(
+    const Postings* p, const Entry* query, Py_ssize_t n, int32_t* sums
+) noexcept nogil:
+    cdef float own[BATCH]
+    cdef Slot found[BATCH]
+    cdef float x[BATCH + 2 * GROUP]
+    cdef const uint16_t* y[BATCH + 2 * GROUP]
+    cdef Py_ssize_t listed[BATCH]
+    cdef Py_ssize_t i, columns = 0, lists = 0
+    for i in range(n):
+        own[i] = decode(encode(query[i].value))
+    for i in range(n):
+        prefetch(p.table.slots + home(query[i].bin, p.table.bits))
+    for i in range(n):
+        found[i] = find(p.table.slots, p.table.bits, query[i].bin)[0]
+    for i in range(n):  # Each is written as both kinds and counted as one, which needs no branch.
+        x[columns], y[columns], listed[lists] = own[i], p.columns + found[i].start * p.width, i
+        columns += found[i].count >= p.crowded
+        lists += (found[i].count > 0) & (found[i].count < p.crowded)
+    for i in range(lists):
+        prefetch(p.values + found[listed[i]].start)
+        prefetch(p.owners + found[listed[i]].start)
+    for i in range(columns, columns + 2 * GROUP):
+        x[i], y[i] = decode(ABSENT), p.columns
+    for i in range((columns + GROUP - 1) // GROUP):
+        add_columns(x + i * GROUP, y + i * GROUP, p.width, sums)
+    for i in range(lists):
+        add_list(p, own[listed[i]], found[listed[i]], sums)
+
+
+cdef inline void add_list(const Postings* p, float x, Slot slot, int32_t* sums) noexcept nogil:
     cdef int32_t terms[CAPACITY]
-    cdef float x[GROUP]
-    cdef const uint16_t* y[GROUP]
-    cdef Py_ssize_t i, j, first = 0, batch, length, held = 0
-    cdef float own
-    cdef const uint16_t* values
-    cdef const uint16_t* owners
-    for j in range(p.width):
-        sums[j] = 0
-    while first < n:
-        batch = min(<Py_ssize_t>BATCH, n - first)
-        for i in range(batch):
-            found[i] = find(p.table.slots, p.table.bits, query[first + i].bin)[0]
-        for i in range(batch):
-            if found[i].count >= p.crowded:
-                prefetch(p.columns + found[i].start * p.width)
-                prefetch(p.columns + found[i].start * p.width + LINE)
-            else:
-                prefetch(p.values + found[i].start)
-                prefetch(p.owners + found[i].start)
-        for i in range(batch):
-            own, length = decode(encode(query[first + i].value)), found[i].count
-            if length >= p.crowded:
-                x[held], y[held] = own, p.columns + found[i].start * p.width
-                held = (held + 1) % GROUP
-                if held == 0:
-                    add_columns(x, y, p.width, sums)
-            else:
-                values, owners = p.values + found[i].start, p.owners + found[i].start
-                for j in range((length + LANES - 1) & -LANES):
-                    terms[j] = <int32_t>(<float>1 / (own + decode(values[j])) + <float>0.5)
-                for j in range(length):
-                    sums[owners[j]] += terms[j]
-        first += BATCH
-    if held:
-        for i in range(held, GROUP):
-            x[i], y[i] = decode(ABSENT), y[0]
-        add_columns(x, y, p.width, sums)
-    for j in range(p.size):
-        out[j] = sums[j]
+    cdef const uint16_t* values = p.values + slot.start
+    cdef const uint16_t* owners = p.owners + slot.start
+    cdef Py_ssize_t j, length = slot.count
+    for j in range((length + LANES - 1) & -LANES):
+        terms[j] = <int32_t>(<float>1 / (x + decode(values[j])) + <float>0.5)
+    for j in range(length):
+        sums[owners[j]] += terms[j]
 
 
 cdef inline void add_columns(
     const float* x, const uint16_t** y, Py_ssize_t width, int32_t* sums
 ) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(width & -LINE):
-        sums[j] += <int32_t>(
-            four_terms(
-                x[0] + decode(y[0][j]), x[1] + decode(y[1][j]),
-                x[2] + decode(y[2][j]), x[3] + decode(y[3][j]),
+    """Add a group of columns, while the next group is fetched."""
+    cdef Py_ssize_t line, j, k
+    for line in range(width // LINE):
+        for k in range(GROUP, 2 * GROUP):
+            prefetch(y[k] + line * LINE)
+        for k in range(LINE):
+            j = line * LINE + k
+            sums[j] += <int32_t>(
+                four_terms(
+                    x[0] + decode(y[0][j]), x[1] + decode(y[1][j]),
+                    x[2] + decode(y[2][j]), x[3] + decode(y[3][j]),
+                )
+                + four_terms(
+                    x[4] + decode(y[4][j]), x[5] + decode(y[5][j]),
+                    x[6] + decode(y[6][j]), x[7] + decode(y[7][j]),
+                )
+                + <float>0.5
             )
-            + four_terms(
-                x[4] + decode(y[4][j]), x[5] + decode(y[5][j]),
-                x[6] + decode(y[6][j]), x[7] + decode(y[7][j]),
-            )
-            + <float>0.5
-        )
 
 
 def shared_sums(const uint8_t[::1] histogram, tuple indexes):

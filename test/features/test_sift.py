@@ -42,13 +42,17 @@ def test_a_descriptor_is_lowes_histogram_also_at_the_border(texture, x, y, cell,
 
 def test_plain_descriptors_agree_with_opencvs_at_the_same_points(texture):
     points = HarrisLaplace(100)(texture)
+    # Past the border, OpenCV counts nothing and we repeat pixels.
+    inside = np.abs(points[:, :2] - 128).max(axis=1) + 10 * points[:, 2] < 128
+    points = points[inside]
     # OpenCV's cells are 1.5 sizes wide, and its directions turn the other way.
     keypoints = [cv2.KeyPoint(x, y, 4 * sigma / 1.5, 0) for x, y, sigma, _ in points.tolist()]
     theirs = cv2.SIFT_create().compute(texture, keypoints)[1]
     theirs = theirs.reshape(-1, 16, 8)[..., -np.arange(8)].reshape(-1, 128)
-    ours = HarrisLaplaceSift(100, root=False)(texture)
+    ours = HarrisLaplaceSift(100, root=False)(texture)[inside]
     assert ours.dtype == np.uint8
-    assert (correlations(ours, theirs).argmax(axis=1) == np.arange(100)).mean() > 0.95
+    assert len(ours) > 20
+    np.testing.assert_array_equal(correlations(ours, theirs).argmax(axis=1), np.arange(len(ours)))
     # Told no octave, OpenCV describes every point at its first blur. So can we.
     level = ndimage.gaussian_filter(texture.astype(np.float32), 1.5)
     alike = _sift.describe(level, points[:, :3] * np.float32([1, 1, 4]), True, False)
