@@ -80,8 +80,10 @@ def _forget(args: argparse.Namespace) -> None:
 
 
 def _backup(args: argparse.Namespace) -> None:
+    from oisvm_place.teaching.backup import back_up
+
     with _ledger(args.model) as ledger:
-        print(ledger.file.back_up(args.copy))
+        print(back_up(ledger.file, args.copy))
 
 
 def _labels(args: argparse.Namespace) -> None:

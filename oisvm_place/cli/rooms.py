@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from oisvm_place.cli.options import Commands, add_settings, given_settings, print_result, progress
 from oisvm_place.errors import InputError
@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     from oisvm_place.rooms.recognizer import RoomRecognizer
     from oisvm_place.teaching.lesson import Lesson
 
-RECORDINGS = {'nargs': '+', 'type': Path, 'metavar': 'RECORDING', 'action': 'extend', 'default': []}
+RECORDINGS: dict[str, Any] = {
+    'nargs': '+',
+    'type': Path,
+    'metavar': 'RECORDING',
+    'action': 'extend',
+    'default': [],
+}
 MEANINGS = {
     'accuracy': 'frames right, each on its own',
     'balanced_accuracy': 'the same, with rooms weighted equally',
@@ -69,6 +75,7 @@ def _evaluate(args: argparse.Namespace) -> None:
     unseen = _open(args, args.unseen, labeled=False)
     with _recognizer(args, copy=True) as rooms:
         _teach_all(rooms, lessons)
+        _check_taught(rooms, args.model)
         evaluation = Evaluation(rooms)
         for recording in tests:
             evaluation.test(_frames(recording, 'Testing on'))
@@ -109,9 +116,12 @@ def _run(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.timeline import Timeline
     from oisvm_place.recordings.csv_text import write_csv
 
+    if args.csv and args.csv.exists() and args.model.exists() and args.csv.samefile(args.model):
+        raise InputError(f'--csv would overwrite the model {args.model}. Give another file.')
     [recording] = _open(args, [args.recording], labeled=False)
     timeline = Timeline(args.timeline, recording.name) if args.timeline else None
     with _recognizer(args, copy=True) as rooms:
+        _check_taught(rooms, args.model)
 
         def rows() -> Iterable[list[object]]:
             for frame, room in run(rooms, _frames(recording, 'Labeling')):
@@ -132,6 +142,11 @@ def _recognizer(args: argparse.Namespace, copy: bool) -> 'RoomRecognizer':
     from oisvm_place.rooms.recognizer import RoomRecognizer
 
     return RoomRecognizer(model_file=args.model, copy=copy, **given_settings(args, RoomSettings))
+
+
+def _check_taught(rooms: 'RoomRecognizer', model: Path) -> None:
+    if not rooms.lessons():
+        raise InputError(f'{model} has no lessons. Give it some with rooms teach.')
 
 
 def _open(args: argparse.Namespace, paths: list[Path], labeled: bool = True) -> 'list[Recording]':

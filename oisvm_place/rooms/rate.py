@@ -17,13 +17,17 @@ class RateLimiter:
     def would_admit(self, stamp: float) -> bool:
         if not self.max_rate or not stamp or stamp < self._last:
             return True  # No limit, no clock, or a clock that jumped back.
-        return stamp >= self._due - 0.5 / self.max_rate
+        return stamp >= self._next_due() - 0.5 / self.max_rate
 
     def admit(self, stamp: float) -> bool:
         """Say whether to use the frame at `stamp`, and count it if so."""
         if not self.would_admit(stamp):
             return False
-        due = stamp if stamp <= self._last else max(self._due, stamp)
-        self._due = due + (1 / self.max_rate if self.max_rate else 0)
+        if self.max_rate:
+            due = stamp if stamp <= self._last else max(self._next_due(), stamp)
+            self._due = due + 1 / self.max_rate
         self._last = stamp
         return True
+
+    def _next_due(self) -> float:
+        return min(self._due, self._last + 1.5 / self.max_rate)  # The rate may have been raised.

@@ -21,13 +21,14 @@ from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
 from oisvm_place.rooms.room_map import central_pose
 from oisvm_place.rooms.settings import RoomSettings
-from oisvm_place.teaching.lesson import Lesson
+from oisvm_place.teaching.lesson import Lesson, checked_stamp
 from oisvm_place.teaching.model import Model
 from oisvm_place.teaching.subject import Subject, check_signature
 from oisvm_place.teaching.teachable import Teachable, with_stored
 from oisvm_place.teaching.teacher import Teacher
 
 SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
+UNSTAMPED_SECONDS = 0.2  # Frames without a clock count as 5 Hz.
 SURE = 0.5  # Below this confidence, the time until it asks for a label runs.
 OTHER_FEATURES = (
     'These features were made with {theirs}, but the learner has {ours}. '
@@ -64,7 +65,10 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._limiter = RateLimiter(self.settings.max_rate)
         self._filter: RoomFilter | None = None
         self._room = Room()
-        self._stamp = self._sure_at = -math.inf
+        self._sample: dict[str, Array] | None = None
+        self._filtered_at = self._sure_at = -math.inf
+        self._zero_stamps = 0
+        self.teacher.restart()
 
     def extract(self, image: Image) -> Features:
         return self._extractor(image)
@@ -81,7 +85,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
 
     def teach(self, images: Iterable[Image | Features], label: str) -> Lesson:
         """Learn that `images` show the room `label`, and return once that is learned."""
-        if isinstance(images, np.ndarray) and images.ndim < 4 and images.shape[-1:] <= (4,):
+        if _is_one_image(images):
             raise InputError('teach takes several images. For one, write teach([image], label).')
         return self.teacher.teach(map(self.sample, images), label).result()
 
@@ -101,21 +105,21 @@ class RoomRecognizer(Teachable[RoomSettings]):
     def observe(self, features: Image | Features, stamp: float, pose: Pose | None = None) -> Room:
         """Answer from this frame and those before it, and buffer it for corrections.
 
-        A frame that comes sooner than `max_rate` allows gets the previous answer.
+        A frame that comes sooner than `max_rate` allows gets the answer for the one before.
         """
-        if not math.isfinite(stamp):
-            raise InputError(f'A stamp must be a number of seconds, not {stamp}.')
-        if not self.wants(stamp):
+        stamp = self._clocked(checked_stamp(stamp))
+        if self.wants(stamp):
+            sample = self.sample(features)
+            if self.teacher.remember(sample, stamp, pose) or self._sure_at == -math.inf:
+                self._filter, self._sure_at = None, stamp
+            self._limiter.admit(stamp)
+            self._sample = sample
+        elif self._model is self.teacher.model:
             return self._room
-        sample = self.sample(features)
-        self._limiter.admit(stamp)
-        if self.teacher.remember(sample, stamp, pose) or self._stamp == -math.inf:
-            self._filter, self._sure_at = None, stamp
-        room = self._filtered(sample, elapsed=max(0.0, stamp - self._stamp))
-        self._stamp = stamp
+        room = self._filtered(self._sample, stamp)
         if room.confidence >= SURE:
             self._sure_at = stamp
-        elif sample is not None and stamp - self._sure_at >= self.settings.ask_after:
+        elif self._sample is not None and stamp - self._sure_at >= self.settings.ask_after:
             room = replace(room, unsure=True)
         self._room = room
         return room
@@ -127,13 +131,19 @@ class RoomRecognizer(Teachable[RoomSettings]):
             raise InputError(f'{label!r} was taught without poses. Give a pose while teaching it.')
         return central_pose(poses)
 
-    def _filtered(self, sample: dict[str, Array] | None, elapsed: float) -> Room:
+    def _clocked(self, stamp: float) -> float:
+        """One stamp of zero is the start of a clock. More of them are a camera that has none."""
+        self._zero_stamps = 0 if stamp else self._zero_stamps + 1
+        return stamp or (self._zero_stamps - 1) * UNSTAMPED_SECONDS
+
+    def _filtered(self, sample: dict[str, Array] | None, stamp: float) -> Room:
         model = self.teacher.model
         if model is not self._model:  # A correction must show at once.
             self._model, self._filter = model, None
         if sample is None or not model.labels:
             return Room()
         scores, novelty, strange = self._judge(model, sample)
+        elapsed, self._filtered_at = max(0.0, stamp - self._filtered_at), stamp
         if self._filter:
             self._filter.update(scores, strange, elapsed, self.settings.switch_rate)
         else:
@@ -148,6 +158,12 @@ class RoomRecognizer(Teachable[RoomSettings]):
         novelty = max(0.0, 1 - float(row.max(initial=0)))
         limit = float(model.notes['novelty_limit']) * self.settings.novelty_tolerance
         return scores, novelty, strangeness(novelty, limit, probabilities(scores))
+
+
+def _is_one_image(images: object) -> bool:
+    if isinstance(images, np.ndarray):
+        return images.ndim < 3 or (images.ndim == 3 and images.shape[-1] <= 4)
+    return isinstance(images, str) or not hasattr(images, '__iter__')
 
 
 def _subject(settings: RoomSettings) -> Subject:

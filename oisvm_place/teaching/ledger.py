@@ -8,15 +8,17 @@ import numpy as np
 from oisvm_place.arrays import Indices
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
-from oisvm_place.limits import MAX_LABELS, check_limit
 from oisvm_place.recordings.items import Pose
-from oisvm_place.recordings.labels import clean_label, label_key
+from oisvm_place.recordings.labels import Spellings, label_key
+from oisvm_place.teaching.file_format import digest_of
 from oisvm_place.teaching.lesson import Lesson, Sighting, Syllabus
-from oisvm_place.teaching.model_file import ModelFile, digest_of
+from oisvm_place.teaching.model_file import ModelFile
 from oisvm_place.teaching.packing import pack_sample, unpack_sample
 from oisvm_place.teaching.thinning import thin
 
 NO_POSE = (None,) * 5
+MEMBERS_PER_SAMPLE = 4  # On average. Without a bound, teaching the same frames again would add up.
+LABELS_LISTED = 30
 
 
 class Ledger:
@@ -40,7 +42,7 @@ class Ledger:
         for lesson in reversed(lessons):
             if number in (None, lesson.id):
                 return lesson
-        raise InputError(f'There is no lesson {number}. The latest is {lessons[-1].id}.')
+        raise InputError(f'There is no lesson {number!r}. The latest is {lessons[-1].id}.')
 
     def syllabus(self) -> Syllabus:
         with self.file.transaction() as database:
@@ -78,9 +80,7 @@ class Ledger:
     def begin_lesson(self, label: str) -> int:
         """Add a lesson that has no samples yet, and return its id."""
         with self.file.transaction() as database:
-            spellings = self._spellings()
-            label = spellings.setdefault(label_key(label), clean_label(label))
-            check_limit('labels in a model', len(spellings), MAX_LABELS)
+            label = _spelled(label, self._labels())
             query = 'INSERT INTO lessons (label, taught_at) VALUES (?, ?) RETURNING id'
             return database.execute(query, [label, time.time()]).fetchall()[0][0]
 
@@ -100,29 +100,39 @@ class Ledger:
                 )
             if stamps := [s.stamp for s in sightings if s.stamp is not None]:
                 database.execute(
-                    'UPDATE lessons SET start = coalesce(start, ?), end = ? WHERE id = ?',
-                    [min(stamps), max(stamps), lesson],
+                    'UPDATE lessons SET start = min(coalesce(start, :low), :low), '
+                    'end = max(coalesce(end, :high), :high) WHERE id = :id',
+                    {'low': min(stamps), 'high': max(stamps), 'id': lesson},
                 )
 
     def limit(self, max_samples: int) -> None:
-        """Drop redundant samples past `max_samples`."""
+        """Drop redundant samples past `max_samples`, and the oldest of very many relabelings."""
+        if not max_samples:
+            return
         with self.file.transaction() as database:
             [count] = database.execute('SELECT count(DISTINCT sample) FROM members').fetchone()
-            if not 0 < max_samples < count:
-                return
-            dropped, widened = thin(self.syllabus(), count - max_samples)
-            database.executemany('DELETE FROM members WHERE sample = ?', zip(dropped))
-            database.executemany(
-                'UPDATE members SET gap = ? WHERE sample = ?', zip(widened.values(), widened)
+            if count > max_samples:
+                dropped, widened = thin(self.syllabus(), count - max_samples)
+                database.executemany('DELETE FROM members WHERE sample = ?', zip(dropped))
+                database.executemany(
+                    'UPDATE members SET gap = ? WHERE sample = ?', zip(widened.values(), widened)
+                )
+                self.sweep()
+            [count] = database.execute('SELECT count(*) FROM members').fetchone()
+            # A sample's first lesson gives it its place, and its last one its label.
+            database.execute(
+                'DELETE FROM members WHERE id IN (SELECT id FROM members AS m WHERE '
+                'lesson > (SELECT min(lesson) FROM members WHERE sample = m.sample) AND '
+                'lesson < (SELECT max(lesson) FROM members WHERE sample = m.sample) '
+                'ORDER BY lesson, id LIMIT ?)',
+                [max(0, count - MEMBERS_PER_SAMPLE * max_samples)],
             )
-            self.sweep()
 
     def drop_empty_lessons(self, but: Container[int | None] = ()) -> None:
         with self.file.transaction() as database:
-            empty = [[lesson.id] for lesson in self.lessons() if not lesson.samples]
-            database.executemany(
-                'DELETE FROM lessons WHERE id = ?', [row for row in empty if row[0] not in but]
-            )
+            empty = database.execute('SELECT id FROM lessons EXCEPT SELECT lesson FROM members')
+            doomed = [row for row in empty if row[0] not in but]
+            database.executemany('DELETE FROM lessons WHERE id = ?', doomed)
 
     def sweep(self, needed: Indices | None = None) -> None:
         """Delete the samples of no lesson, but for those that the snapshot has `needed`.
@@ -144,7 +154,7 @@ class Ledger:
 
     def forget(self, label: str) -> int:
         with self.file.transaction():
-            label = self._known(label)
+            label = known_label(label, self._labels())
             lessons = [lesson for lesson in self.lessons() if lesson.label == label]
             self._erase(lessons)
         return len(lessons)
@@ -152,9 +162,9 @@ class Ledger:
     def rename(self, old: str, new: str) -> int:
         """Rename a label, merging it into `new` if that exists. Return its number of lessons."""
         with self.file.transaction() as database:
-            old, new = self._known(old), clean_label(new)
-            if label_key(old) != label_key(new):
-                new = self._spellings().get(label_key(new), new)
+            labels = self._labels()
+            old = known_label(old, labels)
+            new = _spelled(new, [label for label in labels if label != old])
             query = 'UPDATE lessons SET label = ? WHERE label = ?'
             return database.execute(query, [new, old]).rowcount
 
@@ -172,19 +182,21 @@ class Ledger:
             self.sweep()
             self.erasures += 1
 
-    def _spellings(self) -> dict[str, str]:
+    def _labels(self) -> list[str]:
         with self.file.transaction() as database:
-            rows = database.execute('SELECT DISTINCT label FROM lessons')
-            return {label_key(label): label for [label] in rows}
+            return [label for [label] in database.execute('SELECT DISTINCT label FROM lessons')]
 
-    def _known(self, label: str) -> str:
-        return known_label(label, self._spellings().values())
+
+def _spelled(label: str, labels: Iterable[str]) -> str:
+    """Return `label` as it is spelled among `labels`, or else as a new one, if there is room."""
+    return [*map(Spellings().first, [*labels, label])][-1]
 
 
 def known_label(label: str, labels: Iterable[str]) -> str:
     """Return `label` as it is spelled among `labels`."""
     spellings = {label_key(known): known for known in labels}
     if label_key(label) not in spellings:
-        known = ', '.join(map(repr, spellings.values())) or 'none'
+        names = [*map(repr, spellings.values())]
+        known = ', '.join(names[:LABELS_LISTED] + ['…'] * (len(names) > LABELS_LISTED)) or 'none'
         raise InputError(f'There is no label {label!r}. Taught so far: {known}.')
     return spellings[label_key(label)]

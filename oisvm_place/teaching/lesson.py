@@ -1,10 +1,13 @@
 """Lessons, and what they add up to."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
+from numbers import Real
 from typing import NamedTuple
 
 from oisvm_place.arrays import Floats, Indices
+from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
 from oisvm_place.recordings.items import Pose
 
@@ -15,6 +18,25 @@ class Sighting(NamedTuple):
     sample: Sample | None
     stamp: float | None = None
     pose: Pose | None = None
+
+    def checked(self) -> 'Sighting':
+        """Return it with plain floats, and without a pose that is not finite: a lost robot's."""
+        stamp = None if self.stamp is None else checked_stamp(self.stamp)
+        if self.pose is None:
+            return Sighting(self.sample, stamp)
+        try:
+            pose = Pose(*self.pose)
+            x, y, yaw, z = numbers = [float(n) for n in (pose.x, pose.y, pose.yaw, pose.z)]
+        except (TypeError, ValueError):
+            raise InputError(f'A pose must be x, y and yaw, not {self.pose!r}.') from None
+        known = all(map(math.isfinite, numbers))
+        return Sighting(self.sample, stamp, Pose(x, y, yaw, str(pose.frame), z) if known else None)
+
+
+def checked_stamp(stamp: float) -> float:
+    if not (isinstance(stamp, Real) and math.isfinite(stamp)):
+        raise InputError(f'A stamp must be a number of seconds, not {stamp!r}.')
+    return float(stamp)
 
 
 @dataclass(frozen=True)

@@ -1,49 +1,37 @@
-"""The model file as a database: its format, its one writer, and what can go wrong with it."""
+"""The model file as a database: its one writer, and what can go wrong with it."""
 
 import fcntl
-import hashlib
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime
 from pathlib import Path
 
 from oisvm_place.errors import InputError
+from oisvm_place.teaching import file_format
+from oisvm_place.teaching.file_format import APPLICATION_ID, FORMAT_VERSION
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b'OISV')
-PAGE_BYTES = 4096
 WAIT_FOR_READERS_SECONDS = 60
-
-# SQLite zeroes the pages that it frees, but can leave copies of a row's head in pages that it
-# rearranges. A page of padding keeps every array out of the head.
-SCHEMA = f"""
-PRAGMA page_size = {PAGE_BYTES};
-BEGIN;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL, binding INTEGER NOT NULL);
-CREATE TABLE samples (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE,
-    padding BLOB DEFAULT (zeroblob({PAGE_BYTES})), arrays BLOB NOT NULL);
-CREATE TABLE lessons (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL,
-    start REAL, end REAL, taught_at REAL NOT NULL);
-CREATE TABLE members (
-    id INTEGER PRIMARY KEY, lesson INTEGER NOT NULL, sample INTEGER NOT NULL, gap REAL NOT NULL,
-    x REAL, y REAL, yaw REAL, frame TEXT, z REAL, UNIQUE (sample, lesson));
-CREATE TABLE snapshot (
-    part TEXT PRIMARY KEY, solver TEXT NOT NULL, last_sample INTEGER NOT NULL, digest BLOB NOT NULL,
-    padding BLOB DEFAULT (zeroblob({PAGE_BYTES})), arrays BLOB NOT NULL);
-COMMIT;
-"""
+WAIT_FOR_WRITER_SECONDS = 10
 DURABLE_AND_ERASABLE = """
 PRAGMA journal_mode = DELETE;
 PRAGMA synchronous = EXTRA;
 PRAGMA secure_delete = ON;
 """
+# By how SQLite's name for an error starts. Every other error means damage.
+ADVICE = {
+    ('SQLITE_READONLY_DBMOVED',): 'It was moved or deleted while in use. Start again.',
+    ('SQLITE_BUSY',): 'Another program holds it. Try again when that is done.',
+    ('SQLITE_FULL', 'SQLITE_IOERR', 'SQLITE_READONLY', 'SQLITE_CANTOPEN', 'SQLITE_PERM'): (
+        'Check that its disk has free space, and that it and its folder can be written.'
+    ),
+    ('SQLITE_TOOBIG',): 'The model is too large. Lower max_samples or max_basis.',
+}
+
+# Closing any handle on a file drops all SQLite's locks on it in that process. So a second writer
+# here must be refused before it opens one.
+_written_here: set[tuple[int, int]] = set()
 
 
 def default_model_file(namespace: str, node_name: str) -> Path:
@@ -53,14 +41,10 @@ def default_model_file(namespace: str, node_name: str) -> Path:
 
 def stored_settings(path: str | Path) -> dict[str, str]:
     """Return the settings that a model was taught with; none if it has no lessons or no file."""
-    if not Path(path).expanduser().exists():
+    if not os.access(Path(path).expanduser(), os.F_OK):
         return {}
     with closing(ModelFile(path, access='read')) as file:
         return file.settings(binding=False) | file.settings(binding=True)
-
-
-def digest_of(packed: bytes) -> bytes:
-    return hashlib.sha256(packed).digest()
 
 
 class ModelFile:
@@ -75,27 +59,41 @@ class ModelFile:
         self.name = str(path or 'The model')
         self.lasting = bool(path) and access == 'write'
         self._turn = threading.RLock()
-        with ExitStack() as held, self._explained():
+        self._closed = False
+        with ExitStack() as held, self.explained():
             self._database = held.enter_context(closing(self._open(access, held)))
+            with self.transaction() as database:
+                file_format.check_lessons(database)
+                if access != 'read':
+                    file_format.check_samples(database)
             if access != 'read':
-                self._check_content()
-                self._database.executescript(DURABLE_AND_ERASABLE)
+                database.executescript(DURABLE_AND_ERASABLE)
             self._held = held.pop_all()
 
     def close(self) -> None:
         with self._turn:
+            self._closed = True
             self._held.close()
+
+    def closed(self) -> InputError:
+        """Return the refusal for any use after `close`."""
+        return InputError(f'{self.name} is closed. Open it again to change it.')
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Give the database for changes that reach the disk together, or not at all."""
-        with self._turn, self._explained():
+        with self._turn, self.explained():
+            if self._closed:
+                raise self.closed()
             if self._database.in_transaction:
                 yield self._database
                 return
+            changes = self._database.total_changes
             self._database.execute('BEGIN')
             with self._database:
                 yield self._database
+                if self._database.total_changes != changes:
+                    file_format.seal(self._database)
 
     def settings(self, binding: bool) -> dict[str, str]:
         """Return the settings that features must match, or else those that only set defaults."""
@@ -103,42 +101,55 @@ class ModelFile:
         with self.transaction() as database:
             return dict(database.execute(query % 'SELECT * FROM members', [binding]))
 
-    def back_up(self, wanted: str | Path | None) -> Path:
-        """Write a whole copy where there is no file yet: by default, dated and beside this one."""
-        if wanted:
-            path = Path(wanted).expanduser()
-        elif self.path:
-            path = self.path.with_stem(f'{self.path.stem}-{datetime.now():%Y%m%d-%H%M%S-%f}'[:-3])
-        else:
-            raise InputError('The model has no file to put a backup beside. Give a path.')
-        if path.exists():
-            raise InputError(f'{path} exists already. Choose another name for the backup.')
-        partial = path.with_name(f'{path.name}.partial')
+    def copy_to(self, other: sqlite3.Connection) -> None:
+        with self._turn:
+            if self._database.in_transaction:
+                raise InputError(f'{self.name} cannot be copied in the middle of a batch.')
+            self._database.backup(other)
+
+    @contextmanager
+    def explained(self, path: Path | None = None) -> Iterator[None]:
+        """Turn a failure of this file, or of writing it to `path`, into an `InputError`."""
+        failed = f'{path or self.name} could not be used'
         try:
-            partial.write_bytes(b'')
-            with self._turn, self._explained(path), closing(sqlite3.connect(partial)) as copy:
-                self._database.backup(copy)
-            partial.rename(path)
-        finally:
-            partial.unlink(missing_ok=True)
-        return path
+            yield
+        except OSError as error:
+            raise InputError(f'{failed} ({error.strerror}). Choose another path.') from error
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            for codes, advice in ADVICE.items():
+                if getattr(error, 'sqlite_errorname', '').startswith(codes):
+                    message = f'{failed} ({error}), and nothing was changed. {advice}'
+                    raise InputError(message) from error
+            raise InputError(
+                f'{self.name} is damaged or is not a model ({error}). It was left as it is; '
+                'restore a backup, or use another model file.'
+            ) from error
 
     def _open(self, access: str, held: ExitStack) -> sqlite3.Connection:
+        if self.path and self.path.exists() and not self.path.is_file():
+            raise InputError(f'{self.name} is not a file. Give one, such as office.oisvm.')
         if self.path and access == 'write':
             self._lock(self.path, held)
-        elif self.path and not self.path.is_file():
+        elif self.path and not self.path.exists():
             raise InputError(f'There is no model file at {self.name}.')
-        database = held.enter_context(closing(_connect(self.path)))
+        wait = WAIT_FOR_READERS_SECONDS if self.lasting else WAIT_FOR_WRITER_SECONDS
+        database = held.enter_context(closing(_connect(self.path, wait)))
         blank = self._check_format(database)
         if access == 'copy' or (access == 'read' and blank):
-            original, database = database, _connect(None)
-            original.backup(database)
+            original, database = database, held.enter_context(closing(_connect(None, wait)))
+            if not blank:
+                original.backup(database)
             original.close()
         if blank:
-            database.executescript(SCHEMA)
+            file_format.create(database)
         return database
 
     def _lock(self, path: Path, held: ExitStack) -> None:
+        if path.exists() and _identity(path) in _written_here:
+            raise InputError(
+                f'{self.name} is in use by another writer in this process. '
+                'Call close() on that one first, or pass copy=True.'
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         handle = held.enter_context(path.open('ab'))
         try:
@@ -148,6 +159,8 @@ class ModelFile:
                 f'{self.name} is in use by another writer, such as a running node. '
                 "Stop it, use that node's services, or use another model file."
             ) from None
+        _written_here.add(identity := _identity(path))
+        held.callback(_written_here.discard, identity)
 
     def _check_format(self, database: sqlite3.Connection) -> bool:
         """Refuse what is not a model that we can read, and say whether the file is blank."""
@@ -165,37 +178,11 @@ class ModelFile:
             )
         return blank
 
-    def _check_content(self) -> None:
-        [verdict] = self._database.execute('PRAGMA quick_check(1)').fetchone()
-        if verdict != 'ok':
-            raise self._damage(' '.join(verdict.split()))
-        for number, digest, packed in self._database.execute(
-            'SELECT id, digest, CAST(arrays AS BLOB) FROM samples'
-        ):
-            if digest_of(packed) != digest:
-                raise self._damage(f'sample {number} fails its checksum')
 
-    def _damage(self, cause: object) -> InputError:
-        return InputError(
-            f'{self.name} is damaged or is not a model ({cause}). It was left as it is; '
-            'restore a backup, or use another model file.'
-        )
-
-    @contextmanager
-    def _explained(self, path: Path | None = None) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, 'sqlite_errorname', '')
-            if code.startswith(('SQLITE_CORRUPT', 'SQLITE_NOTADB', 'SQLITE_ERROR')):
-                raise self._damage(error) from error
-            raise InputError(
-                f'{path or self.name} could not be used ({error}), and nothing was changed. '
-                'Check that its disk has free space and can be written.'
-            ) from error
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
-    return sqlite3.connect(
-        path or '', WAIT_FOR_READERS_SECONDS, isolation_level=None, check_same_thread=False
-    )
+def _connect(path: Path | None, wait: float) -> sqlite3.Connection:
+    return sqlite3.connect(path or '', wait, isolation_level=None, check_same_thread=False)

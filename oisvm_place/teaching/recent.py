@@ -19,7 +19,7 @@ class Recent:
     def __init__(self, settings: TeachingSettings) -> None:
         self.settings = settings
         self._sightings: deque[tuple[float, Sighting]] = deque()
-        self._expired_until = -math.inf
+        self._expired_until = self._unbroken_since = -math.inf
         self._arrival = -math.inf
 
     @property
@@ -32,12 +32,15 @@ class Recent:
         if step < -REORDERING_SECONDS:
             self._sightings.clear()
             self._expired_until = -math.inf
+        jumped = not -REORDERING_SECONDS <= step <= self.settings.silence_seconds
+        if jumped:
+            self._unbroken_since = stamp
         self._sightings.append((stamp, sighting))
         self._arrival = time.monotonic()
         oldest = stamp - self.settings.buffer_seconds
         while self._sightings[0][0] < oldest or len(self._sightings) > MOST_SIGHTINGS:
             self._expired_until = self._sightings.popleft()[0]
-        return not -REORDERING_SECONDS <= step <= self.settings.silence_seconds
+        return jumped
 
     def between(self, start: float | None, end: float | None) -> list[Sighting]:
         """Return what can be learned from an interval; by default, from the last moments."""
@@ -52,6 +55,8 @@ class Recent:
         end = last if end is None else end
         if start is None:
             start = end - self.settings.correction_seconds + 2 * ROUNDING_SECONDS
+            if end >= self._unbroken_since:
+                start = max(start, self._unbroken_since)
         if not start <= end:
             raise InputError(f'The interval ends at {end:.3f}, before it starts at {start:.3f}.')
         low, high = start - ROUNDING_SECONDS, end + ROUNDING_SECONDS

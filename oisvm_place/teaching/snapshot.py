@@ -8,9 +8,9 @@ import numpy as np
 from oisvm_place.arrays import Array
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.machine import Predictor
+from oisvm_place.teaching.file_format import digest_of
 from oisvm_place.teaching.ledger import Ledger
 from oisvm_place.teaching.model import Model
-from oisvm_place.teaching.model_file import digest_of
 from oisvm_place.teaching.packing import pack, unpack
 
 # Raise this when a solver's state changes its meaning: older snapshots are then trained anew.
@@ -70,6 +70,9 @@ class Snapshot:
 
     def _part(self, part: str) -> dict[str, Array] | None:
         with self._ledger.file.transaction() as database:
-            query = 'SELECT digest, arrays FROM snapshot WHERE part = ? AND solver = ?'
+            query = (
+                'SELECT CAST(digest AS BLOB), CAST(arrays AS BLOB) FROM snapshot '
+                'WHERE part = ? AND solver = ?'
+            )
             row = database.execute(query, [part, self._solver]).fetchone()
         return unpack(row[1]) if row and digest_of(row[1]) == row[0] else None

@@ -8,6 +8,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.machine import Machine
 from oisvm_place.teaching.model import Model
+from oisvm_place.teaching.model_file import ModelFile
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,22 @@ class Subject:
     solver: Mapping[str, str]
     annotate: Callable[[Machine, Model], Mapping[str, Array]] | None = None
     with_samples: bool = False
+
+
+def agreed_signature(ours: Mapping[str, str], file: ModelFile) -> dict[str, str]:
+    """Return `ours`, with whatever else `file` was taught with. Refuse a file that differs."""
+    if stored := file.settings(binding=True):
+        if not set(stored) & set(ours):
+            raise InputError(
+                f'{file.name} is another kind of model: rooms and pipes cannot share one. '
+                'Use another model file.'
+            )
+        complaint = (
+            f'{file.name} was taught with {{theirs}}, but here it is {{ours}}. '
+            'Start with {theirs}, or use another model file.'
+        )
+        check_signature(ours, stored, complaint)
+    return stored | dict(ours)
 
 
 def check_signature(ours: Mapping[str, str], theirs: Mapping[str, str], complaint: str) -> None:

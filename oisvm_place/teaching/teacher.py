@@ -1,18 +1,21 @@
 """Takes lessons without making its caller wait: writes them, then has them learned."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby, islice, repeat
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
 from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.labels import clean_label
+from oisvm_place.teaching.backup import back_up
+from oisvm_place.teaching.draft import Draft, Drafts, Ended
 from oisvm_place.teaching.ledger import Ledger, known_label
 from oisvm_place.teaching.lesson import Lesson, Sighting
 from oisvm_place.teaching.model import Model
@@ -20,24 +23,21 @@ from oisvm_place.teaching.model_file import ModelFile
 from oisvm_place.teaching.recent import Recent
 from oisvm_place.teaching.settings import TeachingSettings
 from oisvm_place.teaching.student import Student
-from oisvm_place.teaching.subject import Subject, check_signature
-from oisvm_place.teaching.thinning import gaps_between
+from oisvm_place.teaching.subject import Subject, agreed_signature
 from oisvm_place.teaching.trainer import Trainer
+from oisvm_place.teaching.writer import Writer, refused
 
 T = TypeVar('T')
 TOUR_STEP_SECONDS = 2.0  # A tour is written in steps, so a power cut costs at most the last.
 RECORDING_STEP_SAMPLES = 256
+UNCLOSED_SECONDS = 5.0  # For saving the trained model, when a teacher is dropped without `close`.
 
 
 @dataclass
-class _OpenLesson:
-    """A lesson that still grows. The writer thread gives it an id, and takes it on erasing."""
-
-    label: str
-    id: int | None = None
+class _Tour:
+    draft: Draft
     unwritten: list[Sighting] = field(default_factory=list)
     written_at: float = field(default_factory=time.monotonic)
-    last: Sample | None = None
 
 
 class Teacher:
@@ -58,25 +58,26 @@ class Teacher:
     ) -> None:
         self._subject = subject
         self._recent = Recent(settings)
+        self._tour: _Tour | None = None
         self._file = ModelFile(model_file, 'copy' if copy else 'write')
-        self._ledger = Ledger(self._file)
-        self._tour: _OpenLesson | None = None
-        self._pending: set[Future[Any]] = set()
-        self._batching = self._closed = False
-        self._writer = ThreadPoolExecutor(1, 'writer')
         try:
-            self.signature = self._agreed_signature()
+            self.signature = agreed_signature(subject.signature, self._file)
+            self._ledger = Ledger(self._file)
             self._ledger.drop_empty_lessons()
-            self._syllabus = self._ledger.syllabus()
+            self._drafts = Drafts(self._ledger, subject.kernel)
             self._student = Student(self._ledger, subject)
             self._trainer = Trainer(self._student, hurry=live)
+            self._writer = Writer(self._ledger, self._drafts, self._trainer)
             if live:
-                self._submit(lambda: None)
-            elif not self.model.knows(self._syllabus):
-                self._submit(lambda: None).result()
+                self._writer.catch_up()
+            elif not self.model.knows(self._writer.syllabus):
+                self._writer.catch_up().result()
         except BaseException:
             self._file.close()
             raise
+        self._unclosed = weakref.finalize(
+            self, _release, self._trainer, self._file, UNCLOSED_SECONDS
+        )
 
     @property
     def settings(self) -> TeachingSettings:
@@ -97,7 +98,7 @@ class Teacher:
     @property
     def backlog(self) -> int:
         """The number of changes that are not learned yet."""
-        return len(self._pending)
+        return len(self._writer.pending)
 
     @property
     def failure(self) -> str:
@@ -106,38 +107,43 @@ class Teacher:
 
     @property
     def tour(self) -> str | None:
-        return tour.label if (tour := self._tour) else None
+        return tour.draft.label if (tour := self._tour) and not tour.draft.ended else None
 
     def lessons(self) -> list[Lesson]:
-        return list(self._syllabus.lessons)
+        return list(self._writer.syllabus.lessons)
 
     def labels(self) -> dict[str, int]:
-        return self._syllabus.label_counts()
+        return self._writer.syllabus.label_counts()
 
     def poses(self, label: str) -> list[Pose]:
         """Return the poses of the samples that now have `label`, oldest first."""
-        syllabus = self._syllabus
-        number = syllabus.labels.index(known_label(label, syllabus.labels))
-        return [p for p, c in zip(syllabus.poses, syllabus.classes.tolist()) if p and c == number]
+        syllabus = self._writer.syllabus
+        label = known_label(label, syllabus.label_counts())
+        labeled = zip(syllabus.poses, syllabus.classes.tolist())
+        return [pose for pose, number in labeled if pose and syllabus.labels[number] == label]
 
     def remember(self, sample: Sample | None, stamp: float, pose: Pose | None = None) -> bool:
         """Buffer a sample for corrections and the tour, and say whether the stamps jumped."""
         self.tick()
-        sighting = Sighting(sample, stamp, pose)
+        sighting = Sighting(sample, stamp, pose).checked()
         jumped = self._recent.add(stamp, sighting)
-        if tour := self._tour:
-            if jumped:
-                self.stop_tour()
-            else:
-                tour.unwritten.append(sighting)
-                if time.monotonic() - tour.written_at >= TOUR_STEP_SECONDS:
-                    self._write_step(tour)
+        if jumped:
+            self._end_tour()
+        elif tour := self._tour:
+            tour.unwritten.append(sighting)
+            if time.monotonic() - tour.written_at >= TOUR_STEP_SECONDS:
+                self._tour_step(tour).add_done_callback(self._notice_lost_step)
         return jumped
 
     def tick(self) -> None:
         """End the tour if the sensor has gone silent."""
-        if self._tour and self.silent:
-            self.stop_tour()
+        if self._tour and (self.silent or self._tour.draft.ended):
+            self._end_tour()
+
+    def restart(self) -> None:
+        """Begin another stream: neither a tour nor a correction reaches into the last."""
+        self._end_tour()
+        self._recent = Recent(self.settings)
 
     def teach(
         self,
@@ -147,172 +153,131 @@ class Teacher:
         poses: Iterable[Pose | None] | None = None,
     ) -> Future[Lesson]:
         columns = [repeat(None) if column is None else column for column in (stamps, poses)]
-        return self._lesson(label, list(map(Sighting, samples, *columns)))
+        sightings = map(Sighting, samples, *columns)
+        return self._lesson(label, lambda: [sighting.checked() for sighting in sightings])
 
     def teach_recording(self, labeled: Iterable[tuple[str | None, Sighting]]) -> list[Lesson]:
-        """Make a lesson of each run of one label, in bounded memory. Return once all is learned."""
+        """Make a lesson of each run of one label, in bounded memory: all of them, or none."""
         lessons = []
         with self.batch():
             for label, run in groupby(labeled, lambda item: item[0]):
                 if label is None:
                     continue
-                lesson = _OpenLesson(clean_label(label))
-                while step := list(islice(run, RECORDING_STEP_SAMPLES)):  # noqa: B031
-                    lesson.unwritten = [sighting for _, sighting in step]
-                    written = self._write_step(lesson).result()
+                draft, sightings = _draft(label), (sighting.checked() for _, sighting in run)
+                last = False
+                while not last:
+                    step = list(islice(sightings, RECORDING_STEP_SAMPLES))
+                    last = len(step) < RECORDING_STEP_SAMPLES
+                    written = self._step(draft, step, last).result()
                 lessons.append(written)
-            self._submit(self._ledger.drop_empty_lessons).result()
         return [lesson for lesson in lessons if lesson.samples]
 
     def correct(
         self, label: str, start: float | None = None, end: float | None = None
     ) -> Future[Lesson]:
         """Label what was seen from `start` to `end`: by default, the last two seconds."""
-        try:
-            return self._lesson(clean_label(label), self._recent.between(start, end))
-        except InputError as error:
-            return _refused(error)
+        return self._lesson(label, lambda: self._recent.between(start, end))
 
     def start_tour(self, label: str) -> Future[Lesson]:
         """Give `label` to all that is seen from now until the next tour, a stop or a silence."""
         try:
-            tour = _OpenLesson(clean_label(label))
+            tour = _Tour(_draft(label))
         except InputError as error:
-            return _refused(error)
+            return refused(error)
+        if self._writer.closed:
+            return refused(self._file.closed())
         if self.silent:
-            return _refused(InputError('Nothing is arriving, so a tour would teach nothing.'))
-        if self._tour:
-            self.stop_tour()
+            return refused(InputError('Nothing is arriving, so a tour would teach nothing.'))
+        self._end_tour()
         self._tour = tour
-        return self._write_step(tour)
+        return self._tour_step(tour)
 
     def stop_tour(self) -> Future[Lesson]:
         tour, self._tour = self._tour, None
-        if not tour:
-            return _refused(InputError('No tour is under way.'))
-        return self._write_step(tour, last=True)
+        if not tour or tour.draft.ended:
+            return refused(InputError('No tour is under way.'))
+        return self._tour_step(tour, last=True)
 
     def undo(self, lesson_id: int | None = None) -> Future[Lesson]:
         """Erase a lesson, by default the latest."""
-        return self._submit(lambda: self._ledger.undo(lesson_id), erases=True)
+        return self._erase(lambda: self._ledger.undo(lesson_id))
 
     def forget(self, label: str) -> Future[int]:
         """Erase the lessons of `label`, and count them."""
-        return self._submit(lambda: self._ledger.forget(label), erases=True)
+        return self._erase(lambda: self._ledger.forget(label))
 
     def rename(self, old: str, new: str) -> Future[int]:
         """Rename `old`, or merge it into `new` if that exists, and count its lessons."""
-        return self._submit(lambda: self._ledger.rename(old, new))
+        return self._writer.submit(lambda: self._ledger.rename(old, _draft(new).label))
 
     def backup(self, path: str | Path | None = None) -> Future[Path]:
         """Copy the model to `path`: by default, a dated file beside the model file."""
-        return self._writer.submit(self._file.back_up, path)
+        return self._writer.run(lambda: back_up(self._file, path))
 
     @contextmanager
     def batch(self) -> Iterator[None]:
-        """Train once, at the end. Until then, a change's future is done when it is on disk."""
-        outer, self._batching = self._batching, True
-        try:
-            yield
-        finally:
-            self._batching = outer
-        self._submit(lambda: None).result()
+        """Write the changes inside all or not at all, and train once, at the end.
+
+        Their futures are done sooner, and promise nothing yet. A tour ends at either edge.
+        """
+        self._end_tour()
+        with self._writer.batch():
+            try:
+                yield
+            finally:
+                self._end_tour()
 
     def close(self, timeout: float | None = None) -> None:
         """Write every lesson, and give training `timeout` seconds. The next start finishes it."""
-        if self._tour:
-            self.stop_tour()
-        self._closed = True
-        self._writer.shutdown()
-        self._trainer.close(timeout)
-        self._file.close()
+        self._end_tour()
+        self._writer.close()
+        self._unclosed.detach()
+        _release(self._trainer, self._file, timeout)
 
-    def _agreed_signature(self) -> dict[str, str]:
-        stored = self._file.settings(binding=True)
-        if stored:
-            complaint = (
-                f'{self._file.name} was taught with {{theirs}}, but here it is {{ours}}. '
-                'Start with {theirs}, or use another model file.'
-            )
-            check_signature(self._subject.signature, stored, complaint)
-        return stored | dict(self._subject.signature)
-
-    def _lesson(self, label: str, sightings: Sequence[Sighting]) -> Future[Lesson]:
+    def _lesson(self, label: str, gather: Callable[[], list[Sighting]]) -> Future[Lesson]:
+        try:
+            draft, sightings = _draft(label), gather()
+        except InputError as error:
+            return refused(error)
         if all(sighting.sample is None for sighting in sightings):
             reason = f'None of the {len(sightings)} frames or scans shows anything to learn from.'
-            return _refused(InputError(reason))
-        return self._write_step(_OpenLesson(label, unwritten=list(sightings)))
+            return refused(InputError(reason))
+        return self._step(draft, sightings, last=True)
 
-    def _write_step(self, lesson: _OpenLesson, last: bool = False) -> Future[Lesson]:
-        sightings = [sighting for sighting in lesson.unwritten if sighting.sample is not None]
-        lesson.unwritten, lesson.written_at = [], time.monotonic()
-        return self._submit(lambda: self._write(lesson, sightings, last), lesson)
+    def _end_tour(self) -> None:
+        if self.tour:
+            self.stop_tour().add_done_callback(self._notice_lost_step)
+        self._tour = None
 
-    def _write(self, lesson: _OpenLesson, sightings: Sequence[Sighting], last: bool) -> Lesson:
-        if lesson.id is None:
-            lesson.id = self._ledger.begin_lesson(lesson.label)
-        self._ledger.lesson(lesson.id)  # Refuses a tour that was undone meanwhile.
-        if sightings:
-            before = [] if lesson.last is None else [lesson.last]
-            samples = before + [sighting.sample for sighting in sightings]
-            gaps = gaps_between(samples, self._subject.kernel)[len(before) :]
-            lesson.last = samples[-1]
+    def _tour_step(self, tour: _Tour, last: bool = False) -> Future[Lesson]:
+        sightings, tour.unwritten, tour.written_at = tour.unwritten, [], time.monotonic()
+        return self._step(tour.draft, sightings, last)
+
+    def _notice_lost_step(self, step: Future[Lesson]) -> None:
+        if (error := step.exception()) and not isinstance(error, Ended):
+            self._trainer.failure = f'A step of the tour failed: {error}'
+
+    def _step(self, draft: Draft, sightings: Sequence[Sighting], last: bool) -> Future[Lesson]:
+        usable = [sighting for sighting in sightings if sighting.sample is not None]
+
+        def write() -> Lesson:
             bound = self.settings.as_text(['max_samples'])
             self._ledger.record_settings(self.signature, {**self._subject.solver, **bound})
-            self._ledger.extend(lesson.id, sightings, gaps.tolist())
-        written = self._ledger.lesson(lesson.id)
-        self._ledger.limit(self.settings.max_samples)
-        growing = [self._tour.id if self._tour else None, None if last else lesson.id]
-        self._ledger.drop_empty_lessons(but=growing)
-        return written
+            return self._drafts.write(draft, usable, last, self.settings.max_samples)
 
-    def _submit(
-        self, change: Callable[[], T], lesson: _OpenLesson | None = None, erases: bool = False
-    ) -> Future[T]:
-        if self._closed:
-            return _refused(InputError(f'{self._file.name} is closed.'))
-        future: Future[T] = Future()
-        self._pending.add(future)
-        future.add_done_callback(self._pending.discard)
-        self._writer.submit(self._commit, change, future, lesson, erases, self._batching)
-        return future
+        return self._writer.submit(write, draft)
 
-    def _commit(
-        self,
-        change: Callable[[], T],
-        future: Future[T],
-        lesson: _OpenLesson | None,
-        erases: bool,
-        batching: bool,
-    ) -> None:
-        try:
-            if erases:
-                self._student.resume()  # Erasing deletes the snapshot that it resumes from.
-            with self._file.transaction():
-                result = change()
-                syllabus = self._ledger.syllabus()
-        except Exception as error:
-            if lesson and lesson is self._tour:
-                self._tour, self._trainer.failure = None, f'The tour ended: {error}'
-            future.set_exception(error)
-            return
-        self._syllabus = syllabus
-        self._follow_tour({lesson.id: lesson.label for lesson in syllabus.lessons})
-        if batching:
-            future.set_result(result)
-        else:
-            self._trainer.answer_when_learned(future, result)
-
-    def _follow_tour(self, labels: Mapping[int, str]) -> None:
-        """End the tour if its lesson was erased, and rename it if that was renamed."""
-        if (tour := self._tour) and tour.id is not None:
-            if tour.id in labels:
-                tour.label = labels[tour.id]
-            else:
-                self._tour = None
+    def _erase(self, change: Callable[[], T]) -> Future[T]:
+        self._writer.run(self._student.resume)  # Erasing deletes the snapshot that it resumes from.
+        return self._writer.submit(change)
 
 
-def _refused(error: InputError) -> Future[Any]:
-    future: Future[Any] = Future()
-    future.set_exception(error)
-    return future
+def _draft(label: str | None) -> Draft:
+    return Draft(clean_label('' if label is None else label))
+
+
+def _release(trainer: Trainer, file: ModelFile, timeout: float | None) -> None:
+    try:
+        trainer.close(timeout)
+    finally:
+        file.close()

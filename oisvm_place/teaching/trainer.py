@@ -41,7 +41,7 @@ class Trainer:
             self._closing = True
             self._changed.notify()
             thread = self._thread
-        if thread:
+        if thread and thread is not threading.current_thread():
             thread.join(timeout)
 
     def _work(self) -> None:

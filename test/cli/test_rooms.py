@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import pytest
 
+from oisvm_place import RoomRecognizer
 from oisvm_place.cli.main import main
 from oisvm_place.recordings.labels import read_labels
 
@@ -87,6 +88,27 @@ def test_a_models_labels_are_those_of_the_tour_that_taught_it(run, model, tmp_pa
     run('model', 'labels', model, tmp_path / 'written.csv')
     for name in 'printed.csv', 'written.csv':
         assert read_labels(tmp_path / name) == read_labels(TEACH / 'labels.csv')
+
+
+def test_an_interrupted_teach_leaves_the_model_as_it_was(model, monkeypatch):
+    extract, frames = RoomRecognizer.extract, iter(range(60))
+
+    def interrupted(rooms, image):
+        if next(frames, None) is None:
+            raise KeyboardInterrupt
+        return extract(rooms, image)
+
+    monkeypatch.setattr(RoomRecognizer, 'extract', interrupted)
+    before = model.read_bytes()
+    assert main(['rooms', 'teach', str(TEST), '--model', str(model)]) == 130
+    assert model.read_bytes() == before
+    assert list(model.parent.iterdir()) == [model]
+
+
+def test_run_neither_overwrites_its_model_nor_uses_an_empty_one(run, model):
+    assert 'overwrite' in run('rooms', 'run', TEST, '--model', model, '--csv', model, fails=True)
+    model.write_bytes(b'')
+    assert 'no lessons' in run('rooms', 'run', TEST, '--model', model, fails=True)
 
 
 def test_an_option_wins_over_the_parameter_file(run, tmp_path):

@@ -21,7 +21,7 @@ def tours():
 @pytest.fixture
 def rooms(tours):
     """A recognizer that knows the kitchen and the office."""
-    with RoomRecognizer() as rooms:
+    with RoomRecognizer(silence_seconds=30) as rooms:
         for label in 'kitchen', 'office':
             rooms.teach(tours[0][label], label)
         yield rooms

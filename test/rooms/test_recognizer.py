@@ -4,8 +4,9 @@ import math
 import numpy as np
 import pytest
 
-from oisvm_place import InputError, RoomRecognizer
+from oisvm_place import InputError, PipeInspector, RoomRecognizer
 from oisvm_place.recordings.items import Pose
+from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room_map import central_pose
 
 
@@ -94,9 +95,51 @@ def test_a_model_file_brings_its_settings_and_refuses_others(tmp_path):
         RoomRecognizer('crfh,sift', path)
 
 
-def test_one_image_in_place_of_several_is_refused():
+def test_a_model_of_rooms_is_refused_for_pipes(tours, tmp_path):
+    with RoomRecognizer(model_file=tmp_path / 'm') as rooms:
+        rooms.teach(tours[0]['kitchen'][:1], 'kitchen')
+        assert rooms.recognize(tours[0]['kitchen'][0]).label == 'kitchen'
+    with pytest.raises(InputError, match='another kind of model'):
+        PipeInspector(tmp_path / 'm')
+
+
+def test_a_frame_past_max_rate_never_gets_a_forgotten_room(rooms, tours):
+    assert rooms.observe(tours[0]['kitchen'][5], 1.0).label == 'kitchen'
+    rooms.forget('kitchen')
+    assert list(rooms.observe(tours[0]['kitchen'][5], 1.01).scores) == ['office']
+
+
+def test_raising_max_rate_takes_effect_at_once():
+    limiter = RateLimiter(0.01)
+    assert limiter.admit(1.0) and not limiter.admit(2.0)
+    limiter.max_rate = 5
+    assert limiter.admit(2.0)
+
+
+def test_frames_without_stamps_count_as_five_a_second(rooms, tours):
+    frames = tours[0]['kitchen'][:10] + tours[0]['office'][:10]
+    answers = [rooms.observe(frame, 0).label for frame in frames]
+    assert (answers[9], answers[-1]) == ('kitchen', 'office')
+    assert rooms.teacher.correct('study').result().samples == 10
+
+
+def test_the_room_before_a_blackout_does_not_outlast_it(rooms, tours):
+    dark = rooms.extract(np.zeros((240, 320), np.uint8))
+    frames = tours[0]['kitchen'][:10] + [dark] * 50 + tours[0]['office'][10:11]
+    assert watch(rooms, frames)[-1].label == 'office'
+
+
+def test_a_correction_does_not_reach_into_the_stream_before_a_restart(rooms, tours):
+    watch(rooms, tours[0]['kitchen'][:10])
+    rooms.restart()
+    watch(rooms, tours[0]['lounge'][:3], start=102)
+    assert rooms.teacher.correct('lounge').result().samples == 3
+
+
+@pytest.mark.parametrize('image', [np.zeros((240, 320, 3), 'u1'), np.zeros((24, 32), 'u1'), None])
+def test_one_image_in_place_of_several_is_refused(image):
     with RoomRecognizer() as rooms, pytest.raises(InputError, match='several images'):
-        rooms.teach(np.zeros((240, 320, 3), np.uint8), 'kitchen')
+        rooms.teach(image, 'kitchen')
 
 
 def test_locate_gives_a_pose_at_which_the_room_was_taught(rooms, tours):

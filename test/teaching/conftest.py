@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 
@@ -19,9 +21,10 @@ MACHINES = {
 @pytest.fixture
 def new_teacher():
     """Opens teachers of points in space, and closes them after the test."""
-    opened = []
+    opened = weakref.WeakSet()
 
     def new(path=None, learner='oisvm', signature=None, live=False, copy=False, **settings):
+        settings.setdefault('silence_seconds', 20)  # A loaded machine must not end a tour.
         kernel = RBF(0.5)
         machine = MACHINES[learner] if isinstance(learner, str) else learner
         subject = Subject(
@@ -30,11 +33,12 @@ def new_teacher():
             signature or {'points': '3'},
             {'learner': learner if isinstance(learner, str) else 'oisvm'},
         )
-        opened.append(Teacher(subject, TeachingSettings(**settings), path, live=live, copy=copy))
-        return opened[-1]
+        teacher = Teacher(subject, TeachingSettings(**settings), path, live=live, copy=copy)
+        opened.add(teacher)
+        return teacher
 
     yield new
-    for teacher in opened:
+    for teacher in list(opened):
         teacher.close()
 
 

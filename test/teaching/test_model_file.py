@@ -12,7 +12,8 @@ import pytest
 
 from oisvm_place.errors import InputError
 from oisvm_place.learners.oisvm_machine import OISVMMachine
-from oisvm_place.teaching.model_file import default_model_file, stored_settings
+from oisvm_place.teaching.backup import back_up
+from oisvm_place.teaching.model_file import ModelFile, default_model_file, stored_settings
 
 ROOT = Path(__file__).parents[2]
 
@@ -94,6 +95,9 @@ def flip_a_sample(path):
         (lambda path: path.write_text('start,end,label\n' * 50), 'not a model'),
         (lambda path: path.write_text('x'), 'not an oisvm_place model'),
         (flip_a_sample, 'checksum'),
+        (lambda path: execute(path, "UPDATE lessons SET label = 'dan' WHERE id = 2"), 'checksum'),
+        (lambda path: execute(path, 'DELETE FROM members WHERE id = 7'), 'checksum'),
+        (lambda path: execute(path, 'DELETE FROM samples WHERE id = 7'), 'sample 7 is missing'),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named_and_left_alone(new_teacher, taught, spoil, message):
@@ -102,6 +106,66 @@ def test_a_file_that_cannot_be_used_is_named_and_left_alone(new_teacher, taught,
     with pytest.raises(InputError, match=f'office.oisvm.*{message}'):
         new_teacher(taught)
     assert taught.read_bytes() == before
+
+
+def test_a_flipped_bit_is_refused_or_changes_nothing(new_teacher, cloud, tmp_path):
+    path, probe = tmp_path / 'm', np.ones(3)
+    teacher = new_teacher(path)
+    for center, label in enumerate(['hall', 'den']):
+        teacher.teach(cloud(center, 2), label, [1, 2], [(1, 2, 3)] * 2).result()
+    teacher.close()
+    whole = np.fromfile(path, np.uint8)
+    random = np.random.default_rng(0)
+    for place in random.choice(np.flatnonzero(whole), 200):
+        flipped = whole.copy()
+        flipped[place] ^= 1 << random.integers(8)
+        flipped.tofile(path)
+        try:
+            opened = new_teacher(path, copy=True)
+        except InputError:
+            continue
+        assert (opened.lessons(), opened.poses('den')) == (teacher.lessons(), teacher.poses('den'))
+        assert opened.model.scores(probe) == pytest.approx(teacher.model.scores(probe))
+        opened.close()
+
+
+@pytest.mark.parametrize(
+    ('name', 'message'), [('.', 'not a file'), ('office.oisvm/x', 'Choose another path')]
+)
+def test_a_path_that_cannot_hold_a_model_is_refused(new_teacher, taught, name, message):
+    with pytest.raises(InputError, match=message):
+        new_teacher(taught.parent / name)
+
+
+def test_a_file_that_was_deleted_while_in_use_takes_no_lesson(new_teacher, taught, cloud):
+    teacher = new_teacher(taught)
+    taught.unlink()
+    assert 'moved or deleted' in str(teacher.teach(cloud(6), 'lab').exception())
+
+
+def test_a_program_that_never_closes_still_saves_its_trained_model(tmp_path):
+    script = (
+        'import sys, numpy, oisvm_place\n'
+        'images = numpy.random.default_rng(0).integers(0, 256, (2, 60, 80), "u1")\n'
+        'rooms = oisvm_place.RoomRecognizer("crfh", sys.argv[1])\n'
+        'rooms.teach(images.repeat(4, 1).repeat(4, 2), "hall")\n'
+    )
+    result = subprocess.run([sys.executable, '-P', '-c', script, tmp_path / 'r'], stderr=-1)
+    assert (result.returncode, result.stderr) == (0, b'')
+    with closing(sqlite3.connect(tmp_path / 'r')) as database:
+        assert database.execute('SELECT * FROM snapshot').fetchall()
+
+
+def test_a_teacher_that_is_dropped_frees_its_file(new_teacher, taught):
+    lessons = new_teacher(taught).lessons()
+    assert new_teacher(taught).lessons() == lessons
+
+
+def test_a_writer_in_another_process_is_refused(new_teacher, taught):
+    script = f'from oisvm_place.teaching.model_file import ModelFile; ModelFile({str(taught)!r})'
+    with closing(new_teacher(taught)):
+        result = subprocess.run([sys.executable, '-P', '-c', script], stderr=-1, text=True)
+    assert 'such as a running node' in result.stderr
 
 
 def test_a_damaged_snapshot_costs_no_lesson(new_teacher, taught, answer):
@@ -165,6 +229,36 @@ def test_nothing_of_an_erased_lesson_can_be_read_from_the_file(new_teacher, clou
     assert list(teacher.labels()) == ['public']
     assert not [trace for traces in secrets.values() for trace in traces if trace in content]
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_lesson_that_failed_leaves_nothing_for_forgetting_to_miss(new_teacher, tmp_path):
+    path = tmp_path / 'm'
+    first, second, secret = np.random.default_rng(0).normal(size=(3, 60, 10_000))
+    teacher = new_teacher(path)
+    teacher.teach(first, 'mistake').result()
+    teacher.teach(second[:1], 'hall').result()
+    teacher.forget('mistake').result()
+    with pytest.raises(KeyboardInterrupt), teacher.batch():
+        teacher.teach(secret, 'secret').result()
+        raise KeyboardInterrupt
+    teacher.teach(secret[:1], 'secret').result()
+    teacher.forget('secret').result()
+    teacher.close()
+    content = path.read_bytes()
+    assert not [row for row in secret if row[5000:5002].tobytes() in content]
+    assert len(content) < first.nbytes / 10
+
+
+def test_a_damaged_file_is_not_backed_up(taught):
+    flip_a_sample(taught)
+    with closing(ModelFile(taught, 'read')) as file, pytest.raises(InputError, match='checksum'):
+        back_up(file, None)
+    assert list(taught.parent.iterdir()) == [taught]
+
+
+def test_a_backup_is_as_private_as_its_model(new_teacher, taught):
+    taught.chmod(0o600)
+    assert new_teacher(taught).backup().result().stat().st_mode == taught.stat().st_mode
 
 
 def test_a_backup_is_whole_and_overwrites_nothing(new_teacher, taught):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from oisvm_place.errors import InputError
+from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.labels import Interval
 from oisvm_place.teaching.intervals import labeled_intervals
 from oisvm_place.teaching.lesson import Lesson, Sighting
@@ -78,7 +79,7 @@ def test_refusals_give_their_reason_and_change_nothing(new_teacher, cloud):
 
 
 def test_labels_past_the_limit_are_refused(new_teacher, cloud, monkeypatch):
-    monkeypatch.setattr('oisvm_place.teaching.ledger.MAX_LABELS', 2)
+    monkeypatch.setattr('oisvm_place.recordings.labels.MAX_LABELS', 2)
     teacher = new_teacher()
     for label in 'aba':
         teacher.teach(cloud(0), label).result()
@@ -87,7 +88,7 @@ def test_labels_past_the_limit_are_refused(new_teacher, cloud, monkeypatch):
 
 @pytest.mark.parametrize('jump', [-50, 30])
 def test_a_correction_never_reaches_across_a_jump(new_teacher, cloud, jump):
-    teacher = new_teacher()
+    teacher = new_teacher(correction_seconds=40)
     drive(teacher, cloud(0, 20), 100)
     drive(teacher, cloud(5, 3), 104 + jump)
     assert teacher.correct('hall').result().samples == 3
@@ -196,6 +197,24 @@ def test_the_file_stops_growing_at_the_bound(new_teacher, cloud, tmp_path):
         teacher.close()
         sizes.append((tmp_path / 'm').stat().st_size)
     assert max(sizes[4:]) <= 1.15 * max(sizes[:4])
+
+
+def test_teaching_the_same_samples_again_and_again_stays_bounded(new_teacher, cloud):
+    teacher, points = new_teacher(max_samples=8), cloud(0)
+    for number in range(20):
+        teacher.teach(points, f'room {number}').result()
+    assert [lesson.id for lesson in teacher.lessons()] == [1, 18, 19, 20]
+    teacher.undo().result()
+    assert teacher.model.labels == ('room 18',)
+
+
+def test_numpy_numbers_are_stored_as_numbers_and_a_lost_pose_as_none(new_teacher, cloud):
+    teacher = new_teacher()
+    poses = [np.float32([1, 2, 3]), Pose(1, np.nan, 0), Pose(np.inf, 0, 0)]
+    lesson = teacher.teach(cloud(0, 3), 'hall', np.arange(3), poses).result()
+    assert (lesson.start, lesson.end, teacher.poses('hall')) == (0, 2, [Pose(1, 2, 3)])
+    assert 'x, y and yaw' in refusal(teacher.teach(cloud(0, 1), 'hall', poses=[(1, 2)]))
+    assert 'empty' in refusal(teacher.teach(cloud(0), None))
 
 
 def test_lessons_become_intervals_in_which_the_later_one_wins():
