@@ -54,6 +54,13 @@ class Method(NamedTuple):
         return (BatchMachine if self.name == BATCH else FixedPartitionMachine)(kernel, C)
 
 
+class _Cue(NamedTuple):
+    extractor: Extractor
+    kernel: Kernel
+    C: float
+    etas: Sequence[float]
+
+
 class _Problem(NamedTuple):
     """The row numbers of each sequence's frames in a kernel matrix, and every row's class."""
 
@@ -99,7 +106,7 @@ def plan(sequences: list[Idol2Sequence], across_lighting: bool, most: int | None
 def _run_group(
     group: Group, kernel_name: str, sequences: Sequences, settings: Idol2Settings, jobs: Jobs
 ) -> list[dict[str, Any]]:
-    extractor, kernel, etas = _cue(kernel_name, settings)
+    extractor, kernel, C, etas = _cue(kernel_name, settings)
     drives = [sequences.described(s, extractor) for s in group.taught + group.tested]
     samples, count = [drive.samples for drive in drives], len(group.taught)
     matrix = kernel_matrix(kernel, samples[:count], samples[count:], jobs)
@@ -107,7 +114,7 @@ def _run_group(
         matrix **= settings.chi2_gamma  # The values at γ = 1 serve every γ.
     rows = np.split(np.arange(len(matrix)), np.cumsum([len(each) for each in samples])[:-1])
     classes = np.unique([name for d in drives for name in d.labels], return_inverse=True)[1]
-    problem = _Problem(rows[:count], rows[count:], classes, kernel.positive_definite, settings.C)
+    problem = _Problem(rows[:count], rows[count:], classes, kernel.positive_definite, C)
     methods = [Method(BATCH), Method(FIXED_PARTITION)]
     methods += [Method(f'OISVM, η = {eta:g}', eta) for eta in sorted(set(etas))]
     units = [(order, method) for order in group.orders for method in methods]
@@ -129,11 +136,11 @@ def _run_group(
     ]
 
 
-def _cue(kernel: str, settings: Idol2Settings) -> tuple[Extractor, Kernel, Sequence[float]]:
+def _cue(kernel: str, settings: Idol2Settings) -> _Cue:
     if kernel == 'chi2':
-        return reference_crfh, SparseChi2(), settings.chi2_etas
+        return _Cue(reference_crfh, SparseChi2(), settings.chi2_C, settings.chi2_etas)
     sift = HarrisLaplaceSift(settings.sift_points, upright=False, root=False)
-    return sift, Matching(settings.matching_rho), settings.matching_etas
+    return _Cue(sift, Matching(settings.matching_rho), settings.matching_C, settings.matching_etas)
 
 
 def _learn_in_steps(

@@ -38,7 +38,8 @@ DEPARTURES = [
     'OISVM minimizes the squared hinge loss, and both baselines the plain one.',
     "Points and descriptors are this package's Harris-Laplace and SIFT, with orientations and "
     'without square roots.',
-    "The matching kernel is not positive definite, so OISVM adds 0.2 to its basis's diagonal.",
+    "The matching kernel is not positive definite, so OISVM adds 0.2 to its basis's diagonal. "
+    'The baselines have no such guard, and lose accuracy at a high C.',
 ]
 _ETA_COLORS = ('#0072b2', '#009e73', '#d55e00', '#cc79a7', '#e69f00', '#56b4e9')
 _BASELINE_STYLES = {BATCH: ('#111111', '-'), FIXED_PARTITION: ('#808080', '--')}
@@ -164,7 +165,7 @@ def summary(result: Record) -> str:
 
 def page(result: Record, figure: Figure) -> Page:
     report = Page(': '.join(filter(None, ['Learning rooms in steps on IDOL2', result['note']])))
-    report.figure(figure, "The paper's Figure 2: means and standard deviations over the orderings.")
+    report.figure(figure, "As in the paper's Figure 2: means and deviations over the orderings.")
     for title, curves in _panels(result['curves']).items():
         report.heading(title)
         _add_table(report, _final_table(curves))

@@ -16,11 +16,13 @@ class Idol2Settings(Settings):
     orderings: tuple[int, ...] = setting(
         (), 'Stop after this many orderings: one number, or one for each kernel', low=1
     )
-    C: float = setting(1000.0, 'Price of an error in training', low=1e-6, high=1e6)
+    chi2_C: float = setting(1000.0, 'Price of an error with the χ² kernel', low=1e-6, high=1e6)
     chi2_etas: tuple[float, ...] = setting(
         (0.01, 0.017, 0.025), "OISVM's tolerances with the χ² kernel", low=0, high=1
     )
     chi2_gamma: float = setting(0.1, 'Sharpness of the χ² kernel', low=1e-6, high=300)
+    # The kernel is indefinite, so at a high C the baselines' problem is far from convex.
+    matching_C: float = setting(3.0, 'Price of an error with matching', low=1e-6, high=1e6)
     matching_etas: tuple[float, ...] = setting(
         (0.3, 0.35, 0.4), "OISVM's tolerances with the matching kernel", low=0, high=1
     )
