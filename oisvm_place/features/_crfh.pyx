@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from oisvm_place._simd cimport simd_void, wide_void
+from oisvm_place._simd cimport wide_void
 from oisvm_place.kernels._histogram cimport Counter
 
 import numpy as np
@@ -12,6 +12,8 @@ cdef enum:
     STRIP = 64  # Pixels whose sums stay in registers while the taps go by.
     SPAN = 512  # Pixels whose bins are built together.
     BAND = 32  # Rows that go through all the steps together, while they are in the cache.
+
+STRIP_WIDTH = STRIP
 
 
 def gray(const uint8_t[:, :, ::1] image, float[:, :] out):
@@ -143,7 +145,8 @@ cdef void blur(
         filter_strips(source + x, wide, weights, radius, between + x, rows, wide)
     for y in range(rows):
         filter_strips(
-            between + y * wide + margin, 1, weights, radius, out + y * narrow, narrow // STRIP, STRIP
+            between + y * wide + margin, 1, weights, radius,
+            out + y * narrow, narrow // STRIP, STRIP,
         )
 
 

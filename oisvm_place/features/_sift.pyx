@@ -62,7 +62,9 @@ cdef inline float turn_of(float dx, float dy) noexcept nogil:
     return <float>1 - turn if dy < 0 else turn
 
 
-cdef simd_void differentiate(const float* patch, const float* window, Gradients* out) noexcept nogil:
+cdef simd_void differentiate(
+    const float* patch, const float* window, Gradients* out
+) noexcept nogil:
     cdef Py_ssize_t row, column
     cdef const float* at
     cdef float dx, dy

@@ -70,14 +70,23 @@ class CRFH:
         height, width = image.shape[:2]
         # Blurs see zeros past the edge, and the loops work on whole strips of pixels.
         pad = max(0, int(self._radii.max()) - _BORDER + 1)
-        source = _crfh.aligned_zeros(height + 2 * pad, width + 2 * pad + 63)
+        source = _crfh.aligned_zeros(height + 2 * pad, width + 2 * pad + _crfh.STRIP_WIDTH - 1)
         gray = source[pad : pad + height, pad : pad + width]
         _crfh.gray(image.reshape(height, width, -1), gray)
         if self.normalize:
             _normalize_contrast(gray)
-        counted = pad + _BORDER - 1, height - 2 * _BORDER, width - 2 * _BORDER
-        digits = self._pixels, self._factors, self._places, self.bins
-        return _crfh.histogram(source, *counted, self._gaussians, self._radii, *digits)
+        return _crfh.histogram(
+            source,
+            pad + _BORDER - 1,
+            height - 2 * _BORDER,
+            width - 2 * _BORDER,
+            self._gaussians,
+            self._radii,
+            self._pixels,
+            self._factors,
+            self._places,
+            self.bins,
+        )
 
     def _factors_of(self, stencil: _Stencil, variance: float) -> tuple[float, float, float]:
         """Spread −128…128 over the bins, or 0…256 for gray values that are not centered."""

@@ -22,7 +22,7 @@ cdef extern from *:
     void prefetch "__builtin_prefetch"(const void*) noexcept nogil
 
 cdef float UNIT = 2.0 ** 31
-cdef float BIAS = 2.0 ** 95  # From the exponents of the codes, 2⁻¹²⁶ and up, to 2⁻³¹ and up.
+cdef float BIAS = 2.0 ** 95  # Makes the least exponent of a code that of 1 / UNIT.
 SCALE = UNIT
 
 cdef enum:
@@ -46,8 +46,7 @@ cdef struct Postings:
     Py_ssize_t size
     Py_ssize_t width  # `size`, rounded up to whole cache lines.
     uint32_t crowded  # A bin in this many samples has a whole column, not a list.
-    void* memory
-    uint16_t* columns  # Within `memory`, at the start of a cache line.
+    uint16_t* columns  # At the start of a cache line.
     uint16_t* values
     uint16_t* owners
 
@@ -189,11 +188,12 @@ cdef class Index:
     """An immutable map from each bin to the samples that fill it. It keeps no sample."""
 
     cdef Postings postings
+    cdef uint16_t[::1] memory  # From NumPy, which asks for huge pages: a query jumps all over it.
 
     def __cinit__(self, list histograms):
         cdef Postings* p = &self.postings
         cdef const uint8_t[::1] raw
-        cdef Py_ssize_t owner
+        cdef Py_ssize_t owner, columns
         if len(histograms) > CAPACITY:
             raise ValueError(f'An index holds at most {CAPACITY} samples.')
         p.size = len(histograms)
@@ -204,7 +204,9 @@ cdef class Index:
             with nogil:
                 tally(&p.table, <const uint32_t*>&raw[0], 2, raw.shape[0] // sizeof(Entry))
         with nogil:
-            lay_out(p)
+            columns = lay_out(p)
+        self.memory = np.full(columns * p.width + LINE, ABSENT, np.uint16)
+        p.columns = <uint16_t*>((<size_t>&self.memory[0] + 63) & ~<size_t>63)
         for owner in range(p.size):
             raw = histograms[owner]
             with nogil:
@@ -212,7 +214,6 @@ cdef class Index:
 
     def __dealloc__(self):
         free(self.postings.table.slots)
-        free(self.postings.memory)
         free(self.postings.values)
         free(self.postings.owners)
 
@@ -220,8 +221,11 @@ cdef class Index:
         return self.postings.size
 
 
-cdef int lay_out(Postings* p) except -1 nogil:
-    """Give each counted bin a column, or the end of a list that `post` fills backward."""
+cdef Py_ssize_t lay_out(Postings* p) except -1 nogil:
+    """Give each counted bin a column, or the end of a list that `post` fills backward.
+
+    Return the number of columns.
+    """
     cdef Py_ssize_t i, columns = 0, listed = 0
     cdef Slot* slot
     for i in range(1LL << p.table.bits):
@@ -232,13 +236,9 @@ cdef int lay_out(Postings* p) except -1 nogil:
         else:
             listed += slot.count
             slot.start = listed
-    p.memory = zeroed(columns * p.width + LINE, sizeof(uint16_t))
-    p.columns = <uint16_t*>((<size_t>p.memory + 63) & ~<size_t>63)
-    for i in range(columns * p.width):
-        p.columns[i] = ABSENT
     p.values = <uint16_t*>zeroed(listed + LANES, sizeof(uint16_t))
     p.owners = <uint16_t*>zeroed(listed + LANES, sizeof(uint16_t))
-    return 0
+    return columns
 
 
 cdef void post(Postings* p, Py_ssize_t owner, const Entry* entries, Py_ssize_t n) noexcept nogil:

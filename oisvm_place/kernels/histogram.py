@@ -1,7 +1,6 @@
 """The exponential χ² kernel on sparse histograms, through an inverted index."""
 
 import itertools
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels import _histogram
 from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
 from oisvm_place.kernels.frozen import frozen
+from oisvm_place.settings import Settings, setting
 
 HISTOGRAM = _histogram.HISTOGRAM  # Records of a uint32 `bin` and a float32 `value`.
 
@@ -44,18 +44,14 @@ def _read(sample: Sample) -> tuple[Array, float]:
 
 
 @dataclass(frozen=True)
-class SparseChi2(Kernel):
+class SparseChi2(Kernel, Settings):
     """K(x, y) = exp(−γ χ²), where χ² = Σ (x − y)² / (x + y) = Σ x + Σ y − 4 Σ xy / (x + y).
 
     A sample is an array of `HISTOGRAM`, sorted by bin. The last sum needs only the shared bins.
     Values count with 12 significant bits.
     """
 
-    gamma: float = 1.0
-
-    def __post_init__(self) -> None:
-        if not 0 < self.gamma < math.inf:
-            raise InputError(f'gamma must be a positive number, not {self.gamma!r}.')
+    gamma: float = setting(1.0, 'Sharpness of the χ² kernel', low=1e-6, high=1e3)
 
     def store(self, samples: Samples = ()) -> Store:
         return _HistogramStore(self.gamma, samples)
@@ -73,8 +69,8 @@ class _HistogramStore(Store):
     def __init__(self, gamma: float, samples: Samples) -> None:
         self._gamma = gamma
         self._samples: list[Array] = []
-        self._totals = np.empty(0)
-        self._slots = np.empty(0, np.intp)
+        self._totals: Floats = np.empty(0)
+        self._slots: Indices = np.empty(0, np.intp)
         self._indexes: tuple[_histogram.Index, ...] = ()
         self.extend(samples)
 
@@ -140,7 +136,7 @@ def _worth_keeping(sizes: Indices, in_use: Indices, homeless: int) -> Mask:
     kept = in_use >= _LEAST_IN_USE * sizes
     moving = homeless + in_use[~kept].sum()
     for index in np.argsort(in_use):
-        if kept[index] and in_use[index] <= min(2 * moving, _INDEX_SIZE - moving):
+        if kept[index] and in_use[index] <= min(4 * moving, _INDEX_SIZE - moving):
             kept[index] = False
             moving += in_use[index]
     return kept
