@@ -69,7 +69,7 @@ class Sensor:
         return Run(count, [self._delays[stamp] for stamp in stamps if stamp in self._delays])
 
     def unplug(self):
-        self._probe.node.destroy_publisher(self._publisher)
+        self._probe.remove(self._publisher)
         self._publisher = None
 
     def _send(self, message):

@@ -20,6 +20,7 @@ from oisvm_place.recordings.recording import Recording
 
 class CameraOutlet:
     answers = msg.Room, 'place/room'
+    relays = ('place/features',)
     noun = 'frames'
 
     def __init__(self, node: Node) -> None:
@@ -38,6 +39,7 @@ class CameraOutlet:
 
 class LidarOutlet:
     answers = msg.PipeState, 'pipe/state'
+    relays = ()
     noun = 'scans'
 
     def __init__(self, node: Node) -> None:

@@ -74,14 +74,16 @@ class Player(BaseNode[PlayerParameters]):
 
     def _wait_for_the_nodes(self) -> None:
         def ready() -> bool:
-            heard = self._outlet.sensor.get_subscription_count()
+            # A node subscribes only once it has found the publisher.
+            relayed = all(map(self.count_subscribers, self._outlet.relays))
+            heard = relayed and self._outlet.sensor.get_subscription_count()
             answering = self._answers.get_publisher_count() and self._correct.service_is_ready()
             return bool(heard and answering)
 
         while not self.spin_until(ready, 10):
             sensor, answers = self._outlet.sensor.topic_name, self._answers.topic_name
             self.health.warn('waiting', f'Waiting for nodes to read {sensor} and write {answers}.')
-        self.spin_until(lambda: False, 2 * SETTLE_SECONDS)  # The nodes find each other too.
+        self.spin_until(lambda: False, 2 * SETTLE_SECONDS)  # For poses, which nobody may want.
 
     def _teach(self, recording: Recording) -> None:
         if not recording.intervals():

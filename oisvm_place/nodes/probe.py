@@ -57,6 +57,10 @@ class Probe:
         wait_for(publisher.get_subscription_count)
         return publisher
 
+    def remove(self, publisher: Any) -> None:
+        """Destroy `publisher` between spins: the executor does not survive losing it during one."""
+        wait_for(self._executor.create_task(self.node.destroy_publisher, publisher).done)
+
     def call(self, kind: Any, service: str, **fields: Any) -> Any:
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)

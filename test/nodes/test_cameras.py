@@ -40,7 +40,7 @@ def picture(views):
 @pytest.fixture
 def republish(camera, shared_robot):
     """Replaces the camera's driver with one of another kind."""
-    camera.probe.node.destroy_publisher(camera.publisher)
+    camera.probe.remove(camera.publisher)
     with ExitStack() as drivers:
 
         def replace(kind, topic='image', qos=10):

@@ -61,7 +61,7 @@ def drive_a_camera_node(ros, probe):
         reliable.publish(frame)
         wait_for(lambda: features[-1].header == frame.header)
         assert features[-1].arrays == expected.arrays
-    probe.node.destroy_publisher(reliable)
+    probe.remove(reliable)
 
     best_effort = probe.publisher(Image, 'image', qos_profile_sensor_data)
     probe.node.create_timer(0.1, lambda: best_effort.publish(frame))

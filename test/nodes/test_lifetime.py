@@ -48,7 +48,7 @@ def test_no_signal_loses_a_lesson_and_a_second_writer_is_refused(robot, camera_o
     assert (too_soon.success, 'Nothing has been seen' in too_soon.message) == (False, True)
 
     assert robot.finish('learner_node', **settings) == 1
-    assert 'home.oisvm' in robot.log('learner_node').splitlines()[-1]
+    assert 'home.oisvm is in use' in robot.log('learner_node')
 
     camera = camera_of(robot)
     endings = {'hall': [signal.SIGKILL], 'lab': [signal.SIGINT] * 2, 'den': [signal.SIGTERM]}

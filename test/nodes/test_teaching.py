@@ -202,7 +202,7 @@ def test_features_made_with_other_settings_are_refused_by_name(camera, shared_ro
         wait_for(
             lambda m=message, w=words: publisher.publish(m) or w in shared_robot.log('learner_node')
         )
-    camera.probe.node.destroy_publisher(publisher)
+    camera.probe.remove(publisher)
     assert camera.show(views[0][0])
 
 
