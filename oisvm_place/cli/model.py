@@ -71,12 +71,14 @@ def _undo(args: argparse.Namespace) -> None:
 
 def _rename(args: argparse.Namespace) -> None:
     with _owner(args.model) as owner:
-        print(f'Renamed {owner.rename(args.old, args.new)} lessons from {args.old} to {args.new}.')
+        count = owner.rename(args.old, args.new)
+    print(f'Renamed {args.old} to {args.new} in {_lessons(count)}.')
 
 
 def _forget(args: argparse.Namespace) -> None:
     with _owner(args.model) as owner:
-        print(f'Forgot {args.label} and its {owner.forget(args.label)} lessons. {BACKUPS_KEEP_IT}')
+        count = owner.forget(args.label)
+    print(f'Forgot {args.label} and its {_lessons(count)}. {BACKUPS_KEEP_IT}')
 
 
 def _backup(args: argparse.Namespace) -> None:
@@ -96,12 +98,16 @@ def _labels(args: argparse.Namespace) -> None:
     with _ledger(args.model) as ledger:
         lessons = ledger.lessons()
     if untimed := sum(lesson.start is None for lesson in lessons):
-        print(f'Left out {untimed} lessons whose images had no stamps.', file=sys.stderr)
+        print(f'Left out {_lessons(untimed)} whose images had no stamps.', file=sys.stderr)
     intervals = labeled_intervals(lessons)
     if args.output:
         write_labels(args.output, intervals)
     else:
         write_csv(sys.stdout, Interval._fields, intervals)
+
+
+def _lessons(count: int) -> str:
+    return f'{count} lesson{"" if count == 1 else "s"}'
 
 
 @contextmanager

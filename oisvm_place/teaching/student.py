@@ -72,8 +72,8 @@ class Student:
         return not self._saved.predictor
 
     def save(self) -> None:
+        self._saved = self.model  # First, or a save that fails would be tried without end.
         state = self._machine.state() if isinstance(self._machine, EditableMachine) else {}
-        self._saved = self.model
         self._snapshot.save(self.model, state, self._erasures)
 
     def _worth_keeping(self, wanted: Indices, erased: bool) -> Mask:

@@ -43,7 +43,8 @@ def test_a_taught_file_scores_as_teaching_anew_and_is_not_changed(run, model):
     before = model.read_bytes()
     anew = run('rooms', 'evaluate', '--teach', TEACH, '--test', TEST, '--cues', 'crfh', '--json')
     assert run('rooms', 'evaluate', '--model', model, '--test', TEST, '--json') == pytest.approx(
-        anew
+        anew,
+        abs=1e-5,  # A store that is built at once rounds its float32 sums otherwise.
     )
     assert anew['balanced_accuracy'] > 0.8
     assert model.read_bytes() == before

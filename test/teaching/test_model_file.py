@@ -173,6 +173,18 @@ def test_a_damaged_snapshot_costs_no_lesson(new_teacher, taught, answer):
     assert answer(new_teacher(taught), np.array([3.0, 0, 0])) == 'den'
 
 
+def test_a_snapshot_that_cannot_be_made_costs_no_lesson(new_teacher, cloud, tmp_path):
+    class Huge(OISVMMachine):
+        def state(self):
+            raise MemoryError
+
+    teacher = new_teacher(tmp_path / 'm', lambda kernel: Huge(kernel, 10.0, 0.1, None))
+    teacher.teach(cloud(0), 'hall').result()
+    teacher.close()
+    assert 'lessons are safe' in teacher.failure
+    assert new_teacher(tmp_path / 'm').model.labels == ('hall',)
+
+
 def test_other_feature_settings_are_named(new_teacher, taught):
     before = taught.read_bytes()
     with pytest.raises(InputError, match='taught with points:=3, but here it is points:=4'):
