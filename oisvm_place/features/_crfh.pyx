@@ -3,13 +3,13 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from oisvm_place._simd cimport wide_void
+from oisvm_place._simd cimport simd_void
 from oisvm_place.kernels._histogram cimport Counter
 
 import numpy as np
 
 cdef enum:
-    STRIP = 64  # Pixels whose sums stay in registers while the taps go by.
+    STRIP = 32  # Pixels whose sums stay in registers while the taps go by.
     SPAN = 512  # Pixels whose bins are built together.
     BAND = 32  # Rows that go through all the steps together, while they are in the cache.
 
@@ -24,7 +24,7 @@ def gray(const uint8_t[:, :, ::1] image, float[:, :] out):
             gray_row(&image[y, 0, 0], image.shape[1], image.shape[2], &out[y, 0])
 
 
-cdef wide_void gray_row(
+cdef simd_void gray_row(
     const uint8_t* pixels, Py_ssize_t n, Py_ssize_t channels, float* out
 ) noexcept nogil:
     cdef Py_ssize_t x
@@ -44,7 +44,7 @@ def block_means(const float[:, :] image, bint squared, float[:, ::1] out):
             add_blocks(&image[y, 0], squared, out.shape[1], &out[y // 4, 0])
 
 
-cdef wide_void add_blocks(const float* row, bint squared, Py_ssize_t n, float* out) noexcept nogil:
+cdef simd_void add_blocks(const float* row, bint squared, Py_ssize_t n, float* out) noexcept nogil:
     cdef Py_ssize_t x
     cdef float a, b, c, d
     for x in range(n):
@@ -63,7 +63,7 @@ def apply_field(float[:, :] image, const float[:, ::1] field, bint multiply):
             apply_row(&image[y, 0], image.shape[1], &field[above, 0], at - above, multiply)
 
 
-cdef wide_void apply_row(
+cdef simd_void apply_row(
     float* row, Py_ssize_t n, const float* field, float toward_next, bint multiply
 ) noexcept nogil:
     cdef Py_ssize_t x
@@ -150,7 +150,7 @@ cdef void blur(
         )
 
 
-cdef wide_void filter_strips(
+cdef simd_void filter_strips(
     const float* source,
     Py_ssize_t tap_step,
     const float* weights,
@@ -181,7 +181,7 @@ cdef wide_void filter_strips(
         out += strip_step
 
 
-cdef wide_void number_bins(
+cdef simd_void number_bins(
     const float* origin,
     const Py_ssize_t* taps,
     const float* factors,
