@@ -5,6 +5,7 @@ FEATURES: int
 class Wall:
     significance: float
     severity: float
+    change: float
     void: float
     void_severity: float
     void_sector: int

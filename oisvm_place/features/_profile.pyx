@@ -40,28 +40,37 @@ cdef struct Window:
     double change  # The mean square of the change since the last scan, in variances.
 
 
+cdef struct Places:  # Of one window, at each bin. Variances are over what independent beams give.
+    double[BINS] last  # The sum over the root of the count; 0 if nothing was seen.
+    double[BINS] variance  # Far and dark parts of the wall are noisier than the rest.
+    double[BINS] surprise  # By how much the last change exceeded that.
+
+
 cdef simd_void slide(
-    const double* sums, const double* counts, int reach, double deviation, double tolerance,
-    double* last, Window* out,
+    const double* sums, const double* counts, int reach, double noise, double variance,
+    double tolerance, Places* places, Window* out,
 ) noexcept nogil:
-    """Slide a window over running sums. The mean of n beams has the noise deviation / √n."""
+    """Slide a window over running sums. The mean of n beams has the deviation of one / √n."""
     cdef double[BINS] inward, outward, scores, excess
-    cdef double count, total, root, step, change = 0, pairs = 0
+    cdef double count, total, root, here, deviation, step, change = 0, pairs = 0
     cdef int b
     for b in range(BINS):
         count = counts[b + PAD + reach] - counts[b + PAD - reach - 1]
         total = sums[b + PAD + reach] - sums[b + PAD - reach - 1]
         total = total if count > 1.5 else 0.0
         root = 1 / sqrt(max(count, 1.0))
+        here = max(places.variance[b], variance)
+        deviation = noise * sqrt(here)
         outward[b] = (total * root - FLOOR * deviation) * root
         inward[b] = (-total * root - FLOOR * deviation) * root
         scores[b] = fabs(total) * root / deviation
         excess[b] = scores[b] if fabs(total) > tolerance * count else 0.0
-        step = (total * root - last[b]) / deviation
-        count = 1.0 if total * last[b] != 0 else 0.0
-        change += count * min(0.5 * step * step, 9.0)
+        step = (total * root - places.last[b]) / noise
+        step = min(0.5 * step * step, 9 * here)
+        count = 1.0 if total * places.last[b] != 0 else 0.0
+        change += count * min(step / variance, 9.0)
         pairs += count
-        last[b] = total * root
+        places.last[b], places.surprise[b] = total * root, count * (step - places.variance[b])
     out[0] = Window(-1e9, -1e9, 0, 0, change / pairs if pairs else 1)
     for b in range(BINS):
         out.inward, out.outward = max(out.inward, inward[b]), max(out.outward, outward[b])
@@ -81,11 +90,13 @@ cdef class Wall:
 
     cdef double[BINS] residual, seen  # The residual is 0 where it was not seen.
     cdef double[BINS + 2 * PAD] sums, counts
-    cdef double[WIDTHS][BINS] last_windows
+    cdef Places[WIDTHS] places
     cdef double[HARMONICS][2] last_harmonics
     cdef double[WIDTHS + HARMONICS] variances  # Over what independent beams would give.
     cdef double radius, noise, tolerance, returns, coverage
-    cdef int scans
+    cdef double scans  # Each counts by how much it taught of the noise.
+    cdef int departures  # In a row, before this scan.
+    cdef readonly double change  # Of the wall's shape since the last scan; noise gives about 1.
     cdef readonly double significance, severity  # Of the returns.
     cdef readonly double void, void_severity
     cdef readonly int void_sector
@@ -172,11 +183,14 @@ cdef class Wall:
 
     cdef void assume_noise(self, int beams) noexcept nogil:
         """Until the run shows better, let half as much variance again be shared over 14°."""
-        cdef int c
+        cdef int c, b
         cdef double bins
         for c in range(WIDTHS + HARMONICS):
             bins = 2 * REACH[c] + 1 if c < WIDTHS else BINS
             self.variances[c] = 1 + 0.5 * beams / BINS / (1 / bins + 1 / 7.0)
+        for c in range(WIDTHS):
+            for b in range(BINS):
+                self.places[c].variance[b] = self.variances[c]
 
     cdef void extremes(self, double* features, double* changes) noexcept nogil:
         cdef Window window
@@ -184,8 +198,8 @@ cdef class Wall:
         cdef int w
         for w in range(WIDTHS):
             deviation = self.noise * sqrt(self.variances[w])
-            slide(self.sums, self.counts, REACH[w], deviation, self.tolerance,
-                  self.last_windows[w], &window)
+            slide(self.sums, self.counts, REACH[w], self.noise, self.variances[w],
+                  self.tolerance, &self.places[w], &window)
             typical = deviation / sqrt(self.returns * (2 * REACH[w] + 1) / BINS)
             features[w] = feature(window.inward, typical, self.radius)
             features[WIDTHS + w] = feature(window.outward, typical, self.radius)
@@ -241,10 +255,23 @@ cdef class Wall:
             self.void_severity = severity
 
     cdef void learn_noise(self, const double* changes) noexcept nogil:
-        """The wall stays from one scan to the next and noise does not, so a change is noise."""
-        cdef double rate = max(1 / (self.scans + 10.0), 0.01) * (1 if self.severity < 1 else 0.2)
-        cdef int c
+        """The wall stays from one scan to the next and noise does not, so a change is noise.
+
+        The ends of a defect are changes too, and teach nothing. A departure that goes on must
+        teach a little, since it may be noise that is underrated.
+        """
+        cdef double weight = 1, rate
+        cdef bint departs = self.severity > 1
+        cdef int c, b
+        if self.scans and (departs or self.departures):
+            weight = 0.2 if departs and self.departures >= 2 else 0.0
+        rate = weight * max(1 / (self.scans + 10), 0.01)
         if self.scans:
             for c in range(WIDTHS + HARMONICS):
                 self.variances[c] = max(self.variances[c] * (1 + rate * (changes[c] - 1)), 1.0)
-        self.scans = min(self.scans + 1, 1000)
+            for c in range(WIDTHS):
+                for b in range(BINS):
+                    self.places[c].variance[b] += rate * self.places[c].surprise[b]
+        self.change = changes[WIDTHS - 1]
+        self.departures = min(self.departures + 1, 1000) if departs else 0
+        self.scans += weight

@@ -10,7 +10,11 @@ from oisvm_place.features.section import INWARD, MISSING, NEAR, SECTORS, WALL, S
 
 _OPENING_SCANS = 5
 _DARKENING_METERS = 1.5  # A gap in the wall turns from a hole into a blind sector after ln 2 of it.
-_FLOODING_METERS = 1.0
+_NARROWEST_WATER = 25  # Sectors: water at 5% of the diameter. A narrower gap is likelier a hole.
+_NARROW_DARKENING_METERS = 6.0
+_FLOODING_METERS = 4.0
+_SHORE_METERS = 0.5  # Over which something must reach out of the unswept sector to be water.
+_DRYING = 0.1  # Meters of that which a meter without it takes back.
 _WATCHING_METERS = 0.1  # Between two looks for water, since one costs as much as a whole profile.
 _AROUND = (np.arange(SECTORS) + np.arange(-4, 5)[:, None]) % SECTORS
 _BESIDE = _AROUND[3:6]
@@ -29,7 +33,7 @@ def sectors_between(degrees: Sequence[float]) -> Mask:
 class BlindSectors:
     """A sector is dark if it keeps giving no return, and blocked if the robot or water is in it.
 
-    The robot is there from the start. So is water, or else it must stay level for a meter, since
+    The robot is there from the start. So is water, or else it must stay level for meters, since
     sediment looks the same. Both kinds spread over whatever adjoins them, and so follow water as
     the robot rolls.
     """
@@ -40,12 +44,16 @@ class BlindSectors:
         self._blocked = np.zeros(SECTORS)
         self._any_blocked = False
         self._level_meters = self._unwatched_meters = 0.0
+        self._shore_meters = 0.0
         self._scans = 0
 
-    def update(self, section: Section, advance: float, departing: bool) -> None:
-        """Take in a scan, made `advance` meters after one whose wall was `departing` or not."""
+    def update(self, section: Section, advance: float, departing: bool, gap: float) -> None:
+        """Take in a scan, made `advance` meters after the last.
+
+        That one's wall was `departing` or not, and had a `gap` of so many sectors with no return.
+        """
         self._scans += 1
-        hidden = self._darkness(section, advance)
+        hidden = self._darkness(section, advance, gap)
         if self._scans <= _OPENING_SCANS:
             self._block(_lasting(section.sights == NEAR) | _water(section))
         else:
@@ -55,6 +63,8 @@ class BlindSectors:
             self._blocked += 0.2 * ((blocked & (section.sights != WALL)) - self._blocked)
             self._any_blocked = bool(blocked.any())
             hidden = blocked if hidden is None else hidden | blocked
+        if not section.fan.closed and (shore := self._shore(section, advance, departing)).any():
+            hidden = shore if hidden is None else hidden | shore
         self.mask = np.zeros(SECTORS, bool) if hidden is None else hidden[_AROUND].any(axis=0)
 
     def _watch_for_water(self, section: Section, advance: float, departing: bool) -> None:
@@ -69,15 +79,27 @@ class BlindSectors:
         else:
             self._level_meters = max(self._level_meters - stretch, 0.0)
 
+    def _shore(self, section: Section, advance: float, departing: bool) -> Mask:
+        """Return the sectors of water that lies mostly outside the sweep, and rolls in and out."""
+        outside = section.fan.outside
+        shore = _spread(outside, outside | (section.sights >= INWARD))
+        if np.count_nonzero(shore & ~outside) < (1 if departing else 3):
+            self._shore_meters = max(self._shore_meters - _DRYING * advance, 0.0)
+        else:
+            gain = math.inf if self._scans <= _OPENING_SCANS else advance
+            self._shore_meters = min(self._shore_meters + gain, 3 * _SHORE_METERS)
+        return shore & (self._shore_meters > _SHORE_METERS)
+
     def _block(self, sectors: Mask) -> None:
         self._blocked[sectors], self._any_blocked = 1, True
 
-    def _darkness(self, section: Section, advance: float) -> Mask | None:
+    def _darkness(self, section: Section, advance: float, gap: float) -> Mask | None:
         missing = section.sights == MISSING
         if not section.fan.closed:
             missing &= ~section.fan.outside
         change = missing - self._dark
-        rate = min(advance / _DARKENING_METERS, 0.1) if self._scans > 1 else 1.0
+        meters = _NARROW_DARKENING_METERS if 0 < gap < _NARROWEST_WATER else _DARKENING_METERS
+        rate = min(advance / meters, 0.1) if self._scans > 1 else 1.0
         if self._scans <= 4 * _OPENING_SCANS:  # A first scan's gaps must not linger.
             self._dark += change * np.where(missing, rate, max(rate, 1 / self._scans))
         else:

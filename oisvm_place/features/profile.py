@@ -14,6 +14,8 @@ from oisvm_place.features.scan import Scan
 from oisvm_place.features.section import MISSING, SECTORS, Section, cut, is_of_a_pipe
 
 FEATURES = int(_profile.FEATURES)
+_SAME_SHAPE = 3.0  # Variances of change, below which the wall has kept its shape.
+_SURE = 1.2  # A severity that noise alone does not reach even once in a drive.
 _SCANS_TO_LEAVE = 10  # After so many outside a pipe, the next pipe is a new one.
 
 
@@ -82,7 +84,7 @@ class _Run:
     def enter(cls, scan: Scan, section: Section, view: View) -> '_Run | None':
         """Begin a run if much of a round or oval wall is in sight."""
         blind = BlindSectors()
-        blind.update(section, 0.0, departing=False)
+        blind.update(section, 0.0, departing=False, gap=0.0)
         hidden = blind.mask | view.blind
         clear = cut(scan, hidden)
         return cls(clear, blind) if clear and is_of_a_pipe(clear, hidden) else None
@@ -97,7 +99,7 @@ class _Run:
 
     def profile(self, section: Section, view: View, advance: float, top: float) -> Profile:
         wall = self._wall
-        self._blind.update(section, advance, departing=wall.severity > 1)
+        self._blind.update(section, advance, departing=wall.severity > 1, gap=wall.void)
         went_blind = bool(wall.void) and self._is_dark(section, wall.void_sector)
         self._noise += 0.1 * (section.noise - self._noise)
         noise = max(self._noise, 0.85 * section.noise)
@@ -116,7 +118,7 @@ class _Run:
             significance=max(wall.significance, wall.void_severity),
             severity=max(wall.severity, wall.void_severity),
             misshapen=wall.severity > 1,
-            radius=section.radius if wall.severity > 1 else self._radius.median,
+            radius=section.radius if wall.severity > _SURE else self._radius.median,
             sound_radius=sound,
             ovality=abs(section.oval) / section.radius,
             lost=lost if wall.significance > 1 else 0.0,
@@ -134,7 +136,8 @@ class _Run:
         """Add the features that need the recent run, and return a joint's displacement."""
         wall, least = self._wall, _least_deviation(section)
         is_round = wall.severity < 1 and not wall.void
-        shift = self._center.displacement(section.center, advance, is_round, least)
+        same_shape = wall.change < _SAME_SHAPE and not wall.void
+        shift = self._center.displacement(section.center, advance, is_round, same_shape, least)
         growth = section.radius - sound
         wall.compare(growth, self._radius.deviation, abs(shift), self._center.deviation, features)
         self._radius.update(section.radius, advance, is_round and wall.severity < 1, least)

@@ -12,8 +12,9 @@ from oisvm_place.pipes.results import HEALTHY, Finding
 from oisvm_place.pipes.track import Track
 from oisvm_place.teaching.lesson import Lesson
 
-# Defect scans that are nearer to each other than this are of one defect.
-_REACH = {'m': 0.15, 's': 0.15 / ASSUMED_SPEED}
+_REACH = 0.15  # Meters over which a faint defect may fade, or odometry slip between two passes.
+_SHORT_REACH = 0.05  # Meters of sound wall that part a clear defect from the next.
+_CLEAR = 2.0  # The severity from which noise cannot hide a defect.
 _STANDING_SCANS = 30  # Clean scans that end a finding though the robot has hardly moved.
 
 
@@ -26,6 +27,9 @@ class Findings:
         self._open: Track | None = None
         self._clean_scans = 0
         self._last_defect = 0.0
+        self._was_clear = False
+        self._covered = math.inf, -math.inf  # The least and the most meters so far.
+        self._retraced = False  # The open track began where the robot had been before.
         self._last_id = 0
         self._since_jump: set[int] = set()
         self._reported: dict[int, Finding] = {}
@@ -40,11 +44,18 @@ class Findings:
         if track and self._has_left(track, reading):
             self.finish()
         if evidence and profile:
-            self._open = self._open or Track(reading, profile)
+            if not self._open:
+                self._open = Track(reading, profile)
+                self._retraced = self._covered[0] < reading.distance < self._covered[1]
             self._open.add(reading, profile, evidence)
             self._clean_scans, self._last_defect = 0, reading.distance
+            self._was_clear = profile.severity > _CLEAR
         else:
             self._clean_scans += 1
+            self._was_clear &= profile is not None
+        if reading.unit == 'm':
+            least, most = self._covered
+            self._covered = min(least, reading.distance), max(most, reading.distance)
 
     def finish(self) -> None:
         """End the finding under the sensor."""
@@ -118,14 +129,19 @@ class Findings:
         return [changed[number] for number in sorted(changed)]
 
     def _has_left(self, track: Track, reading: Reading) -> bool:
-        beyond = abs(reading.distance - self._last_defect) > _REACH[track.unit]
         clean = self._clean_scans
-        return reading.unit != track.unit or (beyond and clean >= 2) or clean >= _STANDING_SCANS
+        if reading.unit != track.unit or clean >= _STANDING_SCANS:
+            return True
+        gone = abs(reading.distance - self._last_defect)
+        meters = gone if track.unit == 'm' else gone * ASSUMED_SPEED
+        if self._was_clear and clean >= 3:
+            return meters > _SHORT_REACH
+        return meters > _REACH and clean >= 2
 
     def _same_place(self, track: Track) -> Track | None:
         if track.unit != 'm':
             return None
-        nearest, least = None, _REACH['m']
+        nearest, least = None, _REACH if self._retraced else _SHORT_REACH
         for other in self._tracks.values():
             gap = max(other.start - track.end, track.start - other.end)
             if gap <= least and other.unit == 'm':

@@ -11,6 +11,7 @@ from oisvm_place.features.profile import Profile, Profiler, View
 from oisvm_place.features.scan import Scan
 from oisvm_place.features.section import raw_ranges
 from oisvm_place.pipes.odometer import Odometer
+from oisvm_place.pipes.results import HEALTHY
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Pose, Sweep
 
@@ -49,13 +50,16 @@ class Gauge:
         odometer = self._odometer
         odometer.update(stamp, pose)
         if odometer.rewound:
-            self._profiler = Profiler()
+            self.forget_the_pipe()
         top, reference = self._top(roll)
         profile = self._profiler(scan, self._view, odometer.advance, top)
         sample = None
         if profile:
             sample = raw_ranges(scan) if self._settings.features == 'raw' else profile.features
         return Reading(stamp, odometer.distance, odometer.unit, reference, profile, sample)
+
+    def forget_the_pipe(self) -> None:
+        self._profiler = Profiler()
 
     def _top(self, roll: float | None) -> tuple[float, str]:
         """Return the scan angle of twelve o'clock, and where that knowledge comes from."""
@@ -65,10 +69,21 @@ class Gauge:
         return mounted, 'mounting' if mounted else 'sensor'
 
 
-def readings(sweeps: Iterable[Sweep], settings: PipeSettings) -> Iterator[tuple[Sweep, Reading]]:
-    """Yield each sweep of one drive with its reading, leaving out the scans that are unusable."""
-    gauge = Gauge(settings)
+def readings(
+    sweeps: Iterable[Sweep], settings: PipeSettings, teaching: bool = False
+) -> Iterator[tuple[Sweep, Reading]]:
+    """Yield each sweep of one drive with its reading, leaving out the scans that are unusable.
+
+    A drive that starts in a defect takes that for the sound pipe. For `teaching`, it starts afresh
+    at its first healthy scan, or the sound wall would be learned as a harmless departure.
+    """
+    gauge, opening, misled = Gauge(settings), teaching, False
     for sweep in sweeps:
+        if opening and sweep.label:
+            opening = sweep.label.strip().casefold() != HEALTHY
+            misled |= opening
+            if misled and not opening:
+                gauge.forget_the_pipe()
         try:
             reading = gauge.read(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
         except InputError:

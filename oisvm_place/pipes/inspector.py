@@ -89,7 +89,7 @@ class PipeInspector(Teachable[PipeSettings]):
         """Learn the labeled scans of one drive, and return once they are learned."""
         return self.teacher.teach_recording(
             (lesson_label(sweep.label), Sighting(reading.sample, sweep.stamp))
-            for sweep, reading in readings(sweeps, self.settings)
+            for sweep, reading in readings(sweeps, self.settings, teaching=True)
         )
 
     def correct(

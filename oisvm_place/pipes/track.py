@@ -18,7 +18,7 @@ from oisvm_place.teaching.lesson import Lesson
 _MOST_EVIDENCE = 48
 _VOTERS = 9
 _VOID_DEPTH = 0.3  # Of the radius: what a gap with no return counts as.
-_NARROWEST_ALONE = 12.0  # Degrees. Anything narrower in a single scan may be stray returns.
+_NARROWEST_ALONE = 16.0  # Degrees. Anything narrower in a single scan may be stray returns.
 
 
 class Worst:

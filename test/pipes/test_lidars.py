@@ -143,10 +143,42 @@ def test_a_defect_where_dark_water_begins_is_kept(inspector, scene, bump, play):
 
 
 def test_level_water_further_on_is_reported_once_and_hides_nothing(inspector, scene, bump, play):
-    play(inspector, scene(200, inward=bump(150), water=lambda number: 0.08 * (number >= 40)))
+    play(inspector, scene(330, inward=bump(300), water=lambda number: 0.08 * (number >= 40)))
     water, defect = inspector.findings
-    assert (water.start, water.end, water.clock) == pytest.approx((0.8, 1.8, 6), abs=0.3)
-    assert (defect.start, defect.clock) == pytest.approx((3, 2), abs=0.3)
+    assert (water.start, water.end, water.clock) == pytest.approx((0.8, 4.8, 6), abs=0.3)
+    assert (defect.start, defect.clock) == pytest.approx((6, 2), abs=0.3)
+
+
+@pytest.mark.parametrize(('level', 'reports'), [(0.1, 1), (0.15, 0)])
+def test_water_that_rolls_into_a_270_degree_view_is_soon_blind(
+    inspector, scene, bump, play, level, reports
+):
+    def water(number):
+        return level - 0.015 * np.cos(number / 25)
+
+    play(inspector, scene(300, inward=bump(250, hours=11), water=water, field=270))
+    *shores, defect = inspector.findings
+    assert len(shores) == reports
+    assert (defect.start, defect.end) == pytest.approx((5, 5.18), abs=0.03)
+
+
+def test_noise_that_is_larger_on_one_side_is_no_defect(inspector, scene, bump, play):
+    random = np.random.default_rng(1)
+
+    def noisier(scan):
+        return replace(scan, ranges=scan.ranges + np.pad(random.normal(0, 0.016, 50), (0, 310)))
+
+    states = play(inspector, rescanned(scene(600, inward=bump(560)), noisier))
+    assert not any(state.defective for state in states[100:560])
+    assert inspector.findings[-1].scans == 10
+
+
+def test_two_stray_returns_side_by_side_are_no_finding(inspector, scene, play):
+    sweeps = list(scene(noise=0.002))
+    for number in range(20, 120, 10):
+        sweeps[number].scan.ranges[3 * number : 3 * number + 2] += 0.1
+    play(inspector, sweeps)
+    assert inspector.findings == []
 
 
 def test_a_masked_sector_is_ignored(scene, bump, play):
