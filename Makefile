@@ -3,7 +3,7 @@
 #   make demo [TEACH=recording TEST=recording]   Teach the real nodes, then test them.
 #             [TOPIC=/camera/image_raw]          Choose among a bag's sensors.
 #   make test [TESTS=test/nodes]                 Lint, check types and run the tests.
-#   make test-oldest                             Run the tests on Jazzy's Python and libraries.
+#   make test-oldest                             Run the tests on Jazzy's library versions.
 #   make bench [GROUPS='crfh ros']               Time us beside the peers.
 #   make soak [MINUTES=20]                       Run the nodes for long, and mistreat them.
 #   make tables                                  Rewrite the parameter tables of docs/nodes.md.
@@ -43,9 +43,8 @@ lint: $(HAS)-test
 pytest: $(HAS)-test build
 	$(INSTALLED) && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -P -m pytest $(TESTS)
 
-test-oldest: PYTHON = python3.12
 test-oldest:
-	env -u ROS_DISTRO $(MAKE) pytest PYTHON=$(PYTHON) VENV=.venv-oldest OUT=.venv-oldest LIBRARIES=oldest
+	env -u ROS_DISTRO $(MAKE) pytest VENV=.venv-oldest OUT=.venv-oldest LIBRARIES=oldest
 
 # PyTorch is only the embedding's peer, so the other rows run without it.
 bench: $(HAS)-bench build

@@ -159,12 +159,13 @@ def default_rows(bench, taught, images):
         work = f'VGA at 30 Hz to /place/room, default cues, {size} basis vectors'
         yield Row(work, run.median, note=note)
 
+        yield from idle_rows(processes)
+
         taken = []
         for number in range(3):
             sensor.stream(frames[10 * number :], 10, 5)
             taken.append(correction_seconds(probe, 'place', f'new room {number}'))
         yield Row('/place/correct, two seconds of a new room', statistics.median(taken))
-        yield from idle_rows(processes)
 
 
 def pipe_rows(bench):
@@ -182,11 +183,11 @@ def pipe_rows(bench):
             run, floor = ours.stream(scans, 300, 100), echo.stream(scans, 200, 100)
             note = f'simulated; {run}; {ECHO} takes {1000 * floor.median:.1f} ms'
             yield Row(f'{beams:,} beams at 100 Hz to /pipe/state', run.median, note=note)
+        yield from idle_rows(processes)
         taken = correction_seconds(probe, 'pipe', 'roots')
         yield Row(
             '/pipe/correct, a new kind of defect', taken, note='simulated; 3,000 scans taught'
         )
-        yield from idle_rows(processes)
 
 
 def correction_seconds(probe, subject, label):
@@ -197,7 +198,6 @@ def correction_seconds(probe, subject, label):
 
 
 def idle_rows(processes):
-    time.sleep(3)  # For the trainer to finish.
     before = {name: cpu_seconds(process) for name, process in processes.items()}
     time.sleep(IDLE_SECONDS)
     for name, process in processes.items():
