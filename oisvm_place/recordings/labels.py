@@ -15,6 +15,7 @@ from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, read_rows, ungu
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
 _SLACK_SECONDS = 1e-5
+_INVISIBLE = dict.fromkeys([0x200B, 0xFEFF])  # Zero-width spaces, which come with pasted text.
 
 
 class Interval(NamedTuple):
@@ -27,7 +28,7 @@ class Interval(NamedTuple):
 
 def clean_label(text: str) -> str:
     """Return `text` trimmed, with single spaces and composed accents."""
-    label = unicodedata.normalize('NFC', ' '.join(str(text).split()))
+    label = unicodedata.normalize('NFC', ' '.join(str(text).translate(_INVISIBLE).split()))
     if not label:
         raise InputError('The label is empty. Give a name, such as kitchen.')
     check_limit('characters in a label', len(label), MAX_LABEL_LENGTH)

@@ -116,3 +116,9 @@ def test_every_stamp_keeps_its_label_through_a_file(tmp_path, labels, start):
 def test_where_two_intervals_touch_the_later_one_wins():
     intervals = [Interval(1, 2, 'a'), Interval(2, 3, 'b')]
     assert [label_at(intervals, t) for t in (0.9, 1, 2, 3, 3.1)] == [None, 'a', 'b', 'b', None]
+
+
+def test_a_zero_width_space_is_no_part_of_a_label():
+    assert clean_label('\u200bkitchen\ufeff') == 'kitchen'
+    with pytest.raises(InputError, match='empty'):
+        clean_label('\u200b')
