@@ -1,7 +1,7 @@
 """Months of teaching in one go: 50,000 simulated frames, one room after another, with defaults.
 
 A second process draws the frames and extracts their features, as the camera node would. So this
-one's memory and time are the learner's.
+one's memory and processor time are the learner's.
 """
 
 import itertools
@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import Row, clock
+from harness import Row
 
 from oisvm_place import RoomRecognizer
 from oisvm_place.features.cues import Extractor
@@ -78,9 +78,9 @@ def teaching_rows(rooms, lessons, frames, tests, path):
 
     taught = since = spent = 0
     for label, lesson in lessons:
-        start = clock()
+        start = time.process_time()
         rooms.teach(lesson, label)
-        spent += clock() - start
+        spent += time.process_time() - start
         taught += len(lesson)
         if taught - since >= frames // 10:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
