@@ -81,7 +81,7 @@ class RecentCenter:
         self._steps: deque[complex] = deque(maxlen=15)
         self._sway = 0j  # The recent mean step.
         self._steady_scans = 0  # In a row. A change of the wall's shape moves the center too.
-        self._jump = 0j  # The present displacement when it began.
+        self._jump = 0j  # The present displacement, after its last sudden step.
         self._was_round = False
         self._jumped_round = False  # If not, the jump may be the fit's, and ends with that shape.
         self._held = 0.0  # Meters since then.
@@ -106,6 +106,8 @@ class RecentCenter:
             if over or self._held > _LONGEST_JOINT:
                 self._accepted = 0j if over else self._jump
                 self._jump, self._axis = 0j, center
+            elif abs(step) > limit:
+                self._jump = shift
         elif abs(shift) > limit and _undoes(shift, self._accepted):
             self._accepted, self._axis = 0j, center
         elif abs(shift) > limit and self._is_sudden(shift, limit):
@@ -117,7 +119,8 @@ class RecentCenter:
             self._sway += 0.3 * (step - self._sway)
         self._last = center
         self._steps.append(step)
-        return shift if self._jump else 0j
+        # Sway must not make a joint grow, or a faint false one would soon look certain.
+        return shift * min(abs(self._jump / shift), 1.0) if self._jump else 0j
 
     def _is_sudden(self, shift: complex, limit: float) -> bool:
         """Tell a joint from sway that goes on, and from the end of a joint too small to see."""

@@ -13,6 +13,7 @@ from oisvm_place.teaching.model import Model
 _FAINT = 0.9  # The significance from which a learner that knows healthy walls may see a defect.
 _SAME_SHAPE = 0.85  # The cosine from which a taught defect explains a scan, whatever its size.
 _SAME_SIGHT = 0.3  # The relative distance within which a healthy lesson explains a departure.
+_WITNESSES = 5  # Healthy scans that must have departed like that.
 
 
 class Evidence(NamedTuple):
@@ -63,8 +64,9 @@ class Judge:
         if self._labels[number] != HEALTHY:
             return along.max(initial=-1) >= _SAME_SHAPE * length
         alike = lengths * (lengths - 2 * along) + length**2 <= (_SAME_SIGHT * length) ** 2
-        # A healthy scan that noise took just past the threshold must not excuse a real defect.
-        return not self._raw and bool(alike.any()) and departures[alike].sum() >= sample[-1]
+        # The few healthy scans that noise or strays took past the threshold must excuse no defect.
+        witnessed = departures[alike].sum() >= _WITNESSES * sample[-1]
+        return not self._raw and bool(alike.any()) and witnessed
 
     @cached_property
     def _examples(self) -> list[_Examples]:

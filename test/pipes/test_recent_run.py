@@ -83,6 +83,20 @@ def test_sway_that_gathers_speed_is_no_joint():
     assert not any(center.displacement(place, 0.02, True, True, 0.0003) for place in places)
 
 
+def test_sway_does_not_make_a_joint_grow():
+    center = RecentCenter(0j, 0.0005)
+    places = np.append(np.zeros(300), 0.004 + 0.001 * np.arange(20)).astype(complex)
+    shifts = [center.displacement(place, 0.02, True, True, 0.0005) for place in places]
+    assert np.abs(shifts[300:]) == pytest.approx([0.004] * 20)
+
+
+def test_a_few_glitches_taught_as_healthy_excuse_no_defect(inspector, scene, bump, play):
+    glitches = scene(inward=lambda *place: sum(bump(n, 1)(*place) for n in (30, 60, 90)))
+    inspector.teach(replace(sweep, label='healthy') for sweep in glitches)
+    play(inspector, scene(inward=bump()))
+    assert [finding.scans for finding in inspector.findings] == [10]
+
+
 @pytest.mark.parametrize(('meters', 'gap'), [(0.02, 5), (0.002, 40)])
 def test_clear_defects_a_hand_apart_are_two_findings(inspector, scene, bump, play, meters, gap):
     first, second = bump(30), bump(40 + gap, hours=8)
