@@ -6,7 +6,7 @@ class Wall:
     significance: float
     severity: float
     change: float
-    void: float
+    void_arc: float
     void_severity: float
     void_sector: int
     def measure(

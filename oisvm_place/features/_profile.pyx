@@ -98,7 +98,7 @@ cdef class Wall:
     cdef int departures  # In a row, before this scan.
     cdef readonly double change  # Of the wall's shape since the last scan; noise gives about 1.
     cdef readonly double significance, severity  # Of the returns.
-    cdef readonly double void, void_severity
+    cdef readonly double void_arc, void_severity
     cdef readonly int void_sector
 
     def measure(
@@ -124,7 +124,7 @@ cdef class Wall:
             self.extremes(&features[0], changes)
             self.harmonics(&features[2 * WIDTHS], &changes[WIDTHS])
             self.find_void(residuals, bearings, sectors, blind, closed)
-            features[2 * WIDTHS + HARMONICS] = log1p(self.void * 2 * M_PI / BINS / UNIT)
+            features[2 * WIDTHS + HARMONICS] = log1p(self.void_arc * 2 * M_PI / BINS / UNIT)
             self.learn_noise(changes)
 
     def compare(
@@ -241,7 +241,7 @@ cdef class Wall:
             if run > longest:
                 longest, end = run, j
             i += 1
-        self.void, self.void_severity, self.void_sector = 0, 0, -1
+        self.void_arc, self.void_severity, self.void_sector = 0, 0, -1
         if longest < 2:
             return
         arc = fabs(bearings[end] - bearings[(end + count - longest + 1) % count])
@@ -251,7 +251,7 @@ cdef class Wall:
         needed = ceil(log(1e-5 / count) / log(max((missing - longest) / <double>count, 0.02)))
         severity = min((longest + 0.5) / needed, arc / NARROWEST_VOID)
         if severity > 1:
-            self.void, self.void_sector = arc, sectors[(end + count - longest // 2) % count]
+            self.void_arc, self.void_sector = arc, sectors[(end + count - longest // 2) % count]
             self.void_severity = severity
 
     cdef void learn_noise(self, const double* changes) noexcept nogil:

@@ -99,8 +99,8 @@ class _Run:
 
     def profile(self, section: Section, view: View, advance: float, top: float) -> Profile:
         wall = self._wall
-        self._blind.update(section, advance, departing=wall.severity > 1, gap=wall.void)
-        went_blind = bool(wall.void) and self._is_dark(section, wall.void_sector)
+        self._blind.update(section, advance, departing=wall.severity > 1, gap=wall.void_arc)
+        went_blind = bool(wall.void_arc) and self._is_dark(section, wall.void_sector)
         self._noise += 0.1 * (section.noise - self._noise)
         noise = max(self._noise, 0.85 * section.noise)
         features = self._measure(section, noise, view)
@@ -110,9 +110,9 @@ class _Run:
         radii = np.empty(SECTORS, np.float32)
         lost = wall.draw(shift.real, shift.imag, sound, top % math.tau, view.sense, radii)
         void = None
-        if wall.void:
+        if wall.void_arc:
             middle = _on_the_wall(section, wall.void_sector)
-            void = cmath.phase(_by_the_clock(middle, top, view)), wall.void * math.tau / SECTORS
+            void = cmath.phase(_by_the_clock(middle, top, view)), wall.void_arc * math.tau / SECTORS
         return Profile(
             features=features,
             significance=max(wall.significance, wall.void_severity),
@@ -135,8 +135,8 @@ class _Run:
     def _compare(self, section: Section, sound: float, advance: float, features: Floats) -> complex:
         """Add the features that need the recent run, and return a joint's displacement."""
         wall, least = self._wall, _least_deviation(section)
-        is_round = wall.severity < 1 and not wall.void
-        same_shape = wall.change < _SAME_SHAPE and not wall.void
+        is_round = wall.severity < 1 and not wall.void_arc
+        same_shape = wall.change < _SAME_SHAPE and not wall.void_arc
         shift = self._center.displacement(section.center, advance, is_round, same_shape, least)
         growth = section.radius - sound
         wall.compare(growth, self._radius.deviation, abs(shift), self._center.deviation, features)
