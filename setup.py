@@ -18,6 +18,8 @@ FLAGS = [
 HEADERS = [str(path) for path in sorted(Path('oisvm_place').rglob('*.pxd'))]
 
 setup(
+    # Jazzy's setuptools and the latest have no spelling of this in common in pyproject.toml.
+    license='Apache-2.0',
     ext_modules=[
         Extension(
             '.'.join(source.with_suffix('').parts),
