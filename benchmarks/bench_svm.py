@@ -13,9 +13,9 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from oisvm_place import ISVM, LASVM, FixedPartitionSVM
-from oisvm_place.experiments.compare import compare, curve_sizes, three_sets
-from oisvm_place.experiments.compare_paper import LEARNERS, table_1_gamma
-from oisvm_place.experiments.compare_settings import CompareSettings
+from oisvm_place.experiments.comparison.paper import LEARNERS, table_1_gamma
+from oisvm_place.experiments.comparison.protocol import compare, curve_sizes, three_sets
+from oisvm_place.experiments.comparison.settings import CompareSettings
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.features.section import raw_ranges
 from oisvm_place.learners.batch import BatchSVM

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oisvm_place.cli.experiment import add_experiment_options, add_split_option, jobs_of, publish
 from oisvm_place.cli.options import Commands, add_settings, given_settings
-from oisvm_place.experiments.compare_settings import CompareSettings
+from oisvm_place.experiments.comparison.settings import CompareSettings
 
 
 def add_commands(commands: Commands) -> None:
@@ -25,8 +25,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from oisvm_place.experiments import compare_report as report
-    from oisvm_place.experiments.compare import compare
+    from oisvm_place.experiments.comparison import report
+    from oisvm_place.experiments.comparison.protocol import compare
     from oisvm_place.experiments.pipe_samples import read_samples
     from oisvm_place.pipes.settings import PipeSettings
 

@@ -8,9 +8,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from oisvm_place import InputError
-from oisvm_place.experiments.compare import compare, metrics, three_sets
-from oisvm_place.experiments.compare_paper import PUBLISHED
-from oisvm_place.experiments.compare_settings import CompareSettings
+from oisvm_place.experiments.comparison.paper import PUBLISHED
+from oisvm_place.experiments.comparison.protocol import compare, metrics, three_sets
+from oisvm_place.experiments.comparison.settings import CompareSettings
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.simulation.pipe import write_drive
 

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from oisvm_place.experiments.compare import Record
-from oisvm_place.experiments.compare_paper import HELD_OUT
+from oisvm_place.experiments.comparison.paper import HELD_OUT
+from oisvm_place.experiments.comparison.protocol import Record
 from oisvm_place.experiments.scores import text_table
 from oisvm_place.report import Page
 

@@ -1,6 +1,6 @@
 """What the pipe paper (Le and Chen) reports, and where our experiment departs from it."""
 
-from oisvm_place.experiments.compare_settings import CompareSettings
+from oisvm_place.experiments.comparison.settings import CompareSettings
 
 LEARNERS = ('batch', 'ISVM', 'LASVM')
 HELD_OUT = ('validation', 'test')

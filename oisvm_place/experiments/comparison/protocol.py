@@ -13,14 +13,14 @@ from sklearn.preprocessing import StandardScaler
 
 from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.errors import InputError
-from oisvm_place.experiments.compare_paper import (
+from oisvm_place.experiments.comparison.paper import (
     HELD_OUT,
     LEARNERS,
     PUBLISHED,
     departures,
     table_1_gamma,
 )
-from oisvm_place.experiments.compare_settings import CompareSettings
+from oisvm_place.experiments.comparison.settings import CompareSettings
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.experiments.splits import split
 from oisvm_place.kernels.dense import RBF

@@ -1,0 +1,1 @@
+"""The pipe paper's comparison of learners."""
