@@ -59,8 +59,8 @@ tables: build
 
 # BUILD_TESTING only adds linters for the generated code, which the wheels lack.
 build: $(HAS)-$(LIBRARIES)
-	@$(ACTIVATE) && env -u MAKEFLAGS python -P -m colcon --log-base $(OUT)/log build --paths . \
-	  --build-base $(OUT)/build --install-base $(OUT)/install \
+	@$(ACTIVATE) && env -u MAKEFLAGS python -P -m colcon --log-level error --log-base $(OUT)/log \
+	  build --paths . --build-base $(OUT)/build --install-base $(OUT)/install \
 	  --event-handlers desktop_notification- \
 	  --cmake-args -Wno-dev -DBUILD_TESTING=OFF -DPython3_EXECUTABLE=$(BIN)/python
 
