@@ -94,11 +94,13 @@ def _decompressed(message: Any) -> Image:
 
 
 def _converted(pixels: Image, to_bgr: int | None) -> Image:
-    try:
-        return np.ascontiguousarray(pixels if to_bgr is None else cv2.cvtColor(pixels, to_bgr))
-    except cv2.error:
-        height, width = pixels.shape[:2]
-        raise InputError(f'The image size {width}×{height} does not suit its encoding.') from None
+    if to_bgr is None:
+        return np.ascontiguousarray(pixels)
+    height, width = pixels.shape[:2]
+    # YUV 4:2:2 comes in pairs of pixels. Given an odd width, OpenCV 4.6 writes past its buffer.
+    if (pixels.shape[2:] == (2,) and width % 2) or (pixels.ndim == 2 and min(height, width) < 3):
+        raise InputError(f'The image size {width}×{height} does not suit its encoding.')
+    return np.asarray(cv2.cvtColor(pixels, to_bgr), np.uint8)
 
 
 def scan_from(message: Any) -> Scan:
