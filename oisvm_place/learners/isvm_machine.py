@@ -19,8 +19,8 @@ class ISVMMachine(EditableMachine):
     def __init__(self, kernel: Kernel, C: float, cache_bytes: int = CACHE_BYTES) -> None:
         self._kernel, self._C, self._cache_bytes = kernel, C, cache_bytes
         self._cache = KernelCache(kernel, cache_bytes)
-        self._classes = np.empty(0, np.intp)
-        self._counts = np.empty(0, np.intp)
+        self._classes: Indices = np.empty(0, np.intp)
+        self._counts: Indices = np.empty(0, np.intp)
         self._problems: dict[int, Problem] = {}
         self._last: Predictor | None = None
 

@@ -23,12 +23,12 @@ class KernelCache:
         self._kernel = kernel
         self._max_bytes = max_bytes
         self.store = kernel.store()
-        self.diagonal = np.empty(0, np.float32)
+        self.diagonal: Array = np.empty(0, np.float32)
         self._clock = np.zeros(1, np.longlong)
-        self._memory = np.empty(0, np.float32)
-        self._values = np.empty((0, 0), np.float32)  # The lines, at the front of that memory.
-        self._line_of = np.empty(0, np.intc)
-        self._used_at = np.empty(0, np.longlong)  # 0 marks a free line.
+        self._memory: Array = np.empty(0, np.float32)
+        self._values: Array = np.empty((0, 0), np.float32)  # The lines, at its front.
+        self._line_of: Array = np.empty(0, np.intc)
+        self._used_at: Array = np.empty(0, np.longlong)  # 0 marks a free line.
 
     def __len__(self) -> int:
         return len(self.diagonal)

@@ -37,8 +37,8 @@ class LASVMMachine(Machine):
         self._kernel, self._C, self._tau, self._passes = kernel, C, tau, passes
         self._period, self._always_finish = epoch_size * finish_every, always_finish
         self._cache = KernelCache(kernel, cache_bytes)
-        self._positions = np.empty(0, np.intp)  # Of the sample in each slot of the cache.
-        self._classes = np.empty(0, np.intp)
+        self._positions: Indices = np.empty(0, np.intp)  # Of the sample in each slot.
+        self._classes: Indices = np.empty(0, np.intp)
         self._problems: list[Problem] = []
         self._mirror = 0  # While there are two classes, the one without a problem of its own.
         self._reserve = Reserve(kernel, reserve)
@@ -174,7 +174,7 @@ class LASVMMachine(Machine):
 
     def _release_slots(self) -> None:
         """Drop the samples that no class needs, once they are enough to pay for the move."""
-        needed = self._membership().any(axis=0)
+        needed = np.asarray(self._membership().any(axis=0))
         kept = np.flatnonzero(needed)
         if len(needed) - len(kept) < 32 + len(kept) // 5:
             return

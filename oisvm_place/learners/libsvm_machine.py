@@ -32,9 +32,9 @@ class BatchMachine(Machine):
     def __init__(self, kernel: Kernel, C: float) -> None:
         self._kernel, self._C = kernel, C
         self._store = kernel.store()
-        self._classes = np.empty(0, np.intp)
-        self._positions = np.empty(0, np.intp)
-        self._counts = np.empty(0, np.intp)
+        self._classes: Indices = np.empty(0, np.intp)
+        self._positions: Indices = np.empty(0, np.intp)
+        self._counts: Indices = np.empty(0, np.intp)
         self._last: Predictor | None = None
         self._changed = True
 

@@ -17,9 +17,9 @@ class Reserve:
 
     def __init__(self, kernel: Kernel, per_class: int) -> None:
         self._per_class = per_class
-        self.counts = np.zeros(0, np.intp)  # Of all samples offered, by class.
+        self.counts: Indices = np.zeros(0, np.intp)  # Of all samples offered, by class.
         self._store = kernel.store()
-        self._entries = np.empty((0, 3), np.intp)  # Position, class, and ordinal in the class.
+        self._entries: Indices = np.empty((0, 3), np.intp)  # Position, class, ordinal in it.
         self._strides: list[int] = []
         self._random = np.random.default_rng(0)
 

@@ -37,7 +37,7 @@ def start_all_classes(rows: Array, classes: Indices, C: float) -> Floats:
     diagonal = np.einsum('ii->i', hessian)
     diagonal *= 1 + 1e-10  # Regular in spite of rounding, however long the rows are.
     diagonal[1:] += 1 / stiffness
-    factor = np.linalg.cholesky(hessian)
+    factor: Array = np.linalg.cholesky(hessian)
     targets = np.where(classes[:, None] == np.arange(classes.max() + 1), 1, -1).astype(rows.dtype)
     margins, lift = np.ones_like(targets), np.zeros_like(targets)
     for _ in range(_STEPS):
