@@ -101,8 +101,8 @@ class Stream(Input):
         topic: str,
         kinds: Sequence[type],
         handle: Callable[[Any], object],
-        depth: int = 5,
-        patience: float = 0.15,
+        depth: int = 8,
+        patience: float = 0.25,
         fallback: str = '',
     ) -> None:
         super().__init__(node, topic, kinds, depth, fallback)

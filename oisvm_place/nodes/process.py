@@ -1,5 +1,6 @@
 """The life of a node's process: start, a readable refusal, and a prompt end on any signal."""
 
+import gc
 import importlib
 import os
 import signal
@@ -47,6 +48,7 @@ def main(module: str, name: str) -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         with node_class(stop) as node:
+            gc.freeze()  # Or a full collection walks all that was imported, and stalls a frame.
             node.run()
     except (InputError, OSError) as error:
         print(f'{Path(sys.argv[0]).name}: {error}', file=sys.stderr)
