@@ -122,6 +122,9 @@ def crfh_rows(bench, taught, images):
             cameras['raw'].connect(frames[0], every=0.02)
             return cameras, time.perf_counter() - start
 
+        for side in bench.nodes(ROOM_NODES, model_file=model), bench.peer(peer_model):
+            with side as (probe, _):  # So that neither side's start waits for the disk.
+                camera(probe).connect(frames[0])
         ours, our_start = started(bench.nodes(ROOM_NODES, model_file=model, max_rate=0))
         theirs, their_start = started(bench.peer(peer_model))
         echo, _ = started(bench.peer())

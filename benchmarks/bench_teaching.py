@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import joblib
+import numpy as np
 from harness import Row, clock, data, race, seconds
 from plain_rooms import PlainRooms
 
@@ -85,13 +86,14 @@ def command_rows(folder):
     model = folder / '2000.oisvm'
     yield Row('`oisvm-place --help`', *race(lambda: run(*OURS, '--help')))
     yield Row('`model show`, 2,000 frames', *race(lambda: run(*OURS, 'model', 'show', model)))
-    answer = 'import numpy; rooms = {}; rooms.recognize(numpy.eye(240, 320, dtype="u1") * 255)'
+    images = [frame.image for frame in Building(7).tour(1, frames=100)]
+    np.save(folder / 'image.npy', images[0])
+    answer = f'import numpy; rooms = {{}}; rooms.recognize(numpy.load("{folder}/image.npy"))'
     ours = answer.format(f'__import__("oisvm_place").RoomRecognizer(model_file="{model}")')
     theirs = answer.format(f'__import__("joblib").load("{folder}/plain.joblib")')
     times = race(*(lambda c=code: run(sys.executable, '-P', '-c', c) for code in (ours, theirs)))
     yield Row('New process to first answer, crfh, 2,000 simulated frames', times[0], PEER, times[1])
 
-    images = [frame.image for frame in Building(7).tour(1, frames=100)]
     for frames in 300, 3000:
         with BagWriter(folder / f'bag{frames}', 'jpeg') as bag:
             for count, image in zip(range(1, frames + 1), itertools.cycle(images)):

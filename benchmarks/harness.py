@@ -7,8 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-# Processor time is steadier on a busy machine, but blind to waiting and to other processes.
-clock = time.process_time if os.environ.get('BENCH_CPU_TIME') else time.perf_counter
+clock = time.perf_counter
 
 
 class Unavailable(Exception):

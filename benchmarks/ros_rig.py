@@ -1,7 +1,9 @@
 """What the ROS benchmark and the soak share: a look at a process, and a timed stream."""
 
+import gc
 import itertools
 import os
+import re
 import statistics
 import time
 from dataclasses import dataclass
@@ -18,8 +20,9 @@ def cpu_seconds(process):
 
 
 def megabytes(process):
-    pages = int(Path(f'/proc/{process.pid}/statm').read_text().split()[1])
-    return pages * os.sysconf('SC_PAGE_SIZE') / 1e6
+    """Count no file pages: the kernel takes those back at will, which could hide a leak."""
+    status = Path(f'/proc/{process.pid}/status').read_text()
+    return sum(map(int, re.findall(r'(?:RssAnon|VmSwap):\s+(\d+)', status))) / 1024
 
 
 @dataclass
@@ -59,6 +62,7 @@ class Sensor:
         wait_for(answered)
 
     def stream(self, messages, count, rate):
+        gc.freeze()  # A pause here would come out as a burst of messages.
         self.connect(messages[0])
         time.sleep(0.3)
         start, stamps = time.monotonic(), []
