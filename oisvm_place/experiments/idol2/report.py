@@ -38,7 +38,7 @@ DEPARTURES = [
     'OISVM minimizes the squared hinge loss, and both baselines the plain one.',
     "Points and descriptors are this package's Harris-Laplace and SIFT, with orientations and "
     'without square roots.',
-    "The matching kernel is not positive definite, so OISVM adds 0.2 to its basis's diagonal. "
+    "The matching kernel is not positive definite, so OISVM raises its basis's diagonal by 20%. "
     'The baselines have no such guard, and lose accuracy at a high C.',
 ]
 _ETA_COLORS = ('#0072b2', '#009e73', '#d55e00', '#cc79a7', '#e69f00', '#56b4e9')
