@@ -9,6 +9,7 @@ import sys
 import time
 from array import array
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import cue_peers
@@ -39,6 +40,7 @@ ROOM_NODES = ['camera_node', 'learner_node']
 PEER, ECHO = 'rclpy, cv_bridge, OpenCV, SciPy and SVC', 'a node that does no work'
 VGA, FULL_HD, UHD = (640, 480), (1920, 1080), (3840, 2160)
 IDLE_SECONDS = 10
+BEST_START = 'best of three, since DDS discovery adds 3 s to some starts'
 
 
 def rows():
@@ -110,27 +112,33 @@ def jpeg(images, size):
     return [CompressedImage(format='jpeg', data=array('B', each.tobytes())) for each in encoded]
 
 
+def starting(frame, *sides):
+    """Return each side's least seconds from the start of its processes to its first answer."""
+
+    def once(side):
+        start = time.perf_counter()
+        with side() as (probe, _):
+            camera(probe).connect(frame, every=0.02)
+            return time.perf_counter() - start
+
+    return list(map(min, zip(*([*map(once, sides)] for _ in range(3)))))
+
+
 def crfh_rows(bench, taught, images):
     model, size = bench.room_model(taught, 'crfh')
     peer_model, frames = bench.peer_model(taught), raw(images, VGA)
+    our_nodes = partial(bench.nodes, ROOM_NODES, model_file=model, max_rate=0)
+    our_start, their_start = starting(frames[0], our_nodes, partial(bench.peer, peer_model))
+    yield Row('Start to first room, crfh', our_start, PEER, their_start, note=BEST_START)
     with ExitStack() as running:
 
         def started(side):
-            start = time.perf_counter()
             probe, _ = running.enter_context(side)
             cameras = {'raw': camera(probe), 'JPEG': camera(probe, 'image/compressed')}
-            cameras['raw'].connect(frames[0], every=0.02)
-            return cameras, time.perf_counter() - start
+            cameras['raw'].connect(frames[0])
+            return cameras
 
-        for side in bench.nodes(ROOM_NODES, model_file=model), bench.peer(peer_model):
-            with side as (probe, _):  # So that neither side's start waits for the disk.
-                camera(probe).connect(frames[0])
-        ours, our_start = started(bench.nodes(ROOM_NODES, model_file=model, max_rate=0))
-        theirs, their_start = started(bench.peer(peer_model))
-        echo, _ = started(bench.peer())
-        note = 'two processes that check their model file, against one that reads a pickle'
-        yield Row('Start to first room, crfh', our_start, PEER, their_start, note=note)
-
+        ours, theirs, echo = map(started, [our_nodes(), bench.peer(peer_model), bench.peer()])
         run, peer = ours['raw'].stream(frames, 3000, 30), theirs['raw'].stream(frames, 300, 30)
         floor = echo['raw'].stream(frames, 100, 30)
         note = f'aim: under 10 ms, none lost; {run}; {ECHO} takes {1000 * floor.median:.1f} ms'
@@ -149,12 +157,11 @@ def crfh_rows(bench, taught, images):
 def default_rows(bench, taught, images):
     model, size = bench.room_model(taught, ','.join(CueSettings.cues))
     frames = raw(images, VGA)
-    start = time.perf_counter()
-    with bench.nodes(ROOM_NODES, model_file=model, max_rate=0) as (probe, processes):
+    our_nodes = partial(bench.nodes, ROOM_NODES, model_file=model, max_rate=0)
+    yield Row('Start to first room, default cues', *starting(frames[0], our_nodes), note=BEST_START)
+    with our_nodes() as (probe, processes):
         sensor = camera(probe)
-        sensor.connect(frames[0], every=0.02)
-        yield Row(f'Start to first room, {size} basis vectors', time.perf_counter() - start)
-
+        sensor.connect(frames[0])
         before = sum(map(cpu_seconds, processes.values()))
         run = sensor.stream(frames, 900, 30)
         load = (sum(map(cpu_seconds, processes.values())) - before) / 30
