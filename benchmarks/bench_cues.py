@@ -2,6 +2,8 @@
 
 import importlib.util
 import itertools
+import tempfile
+from pathlib import Path
 
 import cue_peers as peers
 import cv2
@@ -10,11 +12,10 @@ from harness import Row, Unavailable, data, race
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
-from oisvm_place import RoomRecognizer
+from oisvm_place import InputError, RoomRecognizer
 from oisvm_place.features import CRFH, Embedding
 from oisvm_place.features.cues import Extractor, cue_kernel
-from oisvm_place.features.embedding import default_model
-from oisvm_place.features.export import MODEL
+from oisvm_place.features.export import MODEL, export_model
 from oisvm_place.features.settings import CueSettings
 from oisvm_place.kernels.frozen import frozen
 from oisvm_place.kernels.histogram import SparseChi2
@@ -166,14 +167,21 @@ def default_cues_row(taught, tests):
 
 
 def embedding_rows(image):
-    if not default_model().exists() or not importlib.util.find_spec('transformers'):
-        raise Unavailable('install transformers and run `oisvm-place embedding export`')
+    if not importlib.util.find_spec('transformers'):
+        raise Unavailable('install torch, transformers and onnx')
     import torch
     import transformers
 
     torch.set_num_threads(1)
     transformers.logging.disable_progress_bar()
-    network, embedding = transformers.AutoModel.from_pretrained(MODEL).eval(), Embedding()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / 'model.onnx'
+        try:
+            export_model(path)
+        except InputError as error:
+            raise Unavailable(f'{MODEL} could not be exported') from error
+        embedding = Embedding(path)
+    network = transformers.AutoModel.from_pretrained(MODEL).eval()
 
     def peer(frame):
         blob = cv2.dnn.blobFromImage(frame, 1 / 58, (224, 224), (124, 116, 104), swapRB=True)
