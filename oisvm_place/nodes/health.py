@@ -45,7 +45,8 @@ class Health:
     def warn(self, cause: str, text: str) -> None:
         now = time.monotonic()
         self._trouble, self._trouble_until = text, now + TROUBLE_SECONDS
-        if cause not in self._logged_at or now - self._logged_at[cause] > REPEAT_SECONDS:
+        self._logged_at = {c: at for c, at in self._logged_at.items() if now - at < REPEAT_SECONDS}
+        if cause not in self._logged_at:
             self._logged_at[cause] = now
             self._node.get_logger().warning(text)
 

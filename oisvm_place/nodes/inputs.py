@@ -162,7 +162,7 @@ class Stream(Input):
         if time.monotonic() - self._heard_at > QUIET_SECONDS:
             self._heard_at = time.monotonic() - 1  # Looks again before the warning lapses.
             text = f'Nothing arrives on {self.topic}. {self._why_silent()} {self._candidates()}'
-            self._node.health.warn('silence', text)
+            self._node.health.warn(text, text)  # Topics that are found late are logged at once.
 
     def _why_silent(self) -> str:
         if not self._publishers or not self._subscription:

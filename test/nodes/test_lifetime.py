@@ -30,9 +30,8 @@ def test_silence_is_explained_with_the_topics_that_exist(robot):
     topic = f'/{robot.namespace}/image'
     robot.probe.node.create_publisher(Image, 'usb_cam/image_raw', 1)
     robot.start('camera_node', **{f'qos_overrides.{topic}.subscription.reliability': 'reliable'})
-    wait_for(lambda: 'Nothing arrives' in robot.log('camera_node'))
-    assert f'{topic}. Nobody publishes it.' in robot.log('camera_node')
-    assert 'usb_cam/image_raw' in robot.log('camera_node')
+    wait_for(lambda: 'usb_cam/image_raw' in robot.log('camera_node'))
+    assert f'Nothing arrives on {topic}. Nobody publishes it.' in robot.log('camera_node')
 
     robot.probe.node.create_publisher(Image, 'image', qos_profile_sensor_data)
     wait_for(lambda: 'incompatible' in robot.probe.diagnostics('camera_node')['message'])
