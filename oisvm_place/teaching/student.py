@@ -27,7 +27,9 @@ class Student:
         self._snapshot = Snapshot(ledger, subject.solver)
         saved = self._snapshot.model(subject.kernel)
         self.model = self._saved = replace(saved, samples=self._samples_to_show(saved.ids))
-        self._machine: Machine | None = None  # When there is one, it has learned `model.ids`.
+        # Only one that can be edited is kept, with its caches. It has learned `model.ids`.
+        self._machine: EditableMachine | None = None
+        self._finished: Model | None = self.model  # None during training, and after a failure.
         self._erasures = ledger.erasures
         self._resuming = threading.Lock()
         self._resumed = False
@@ -59,13 +61,16 @@ class Student:
             fresh = self._ledger.samples(syllabus.ids[kept.sum() :])
             shown = self._samples_to_show(syllabus.ids)
         machine, self._machine = self._machine, None  # If training fails, the next starts afresh.
+        self._finished = None
         for trained, known in self._study(machine, syllabus, kept, fresh, hurry):
             self.model = self._freeze(trained, syllabus, known, shown)
-        self._machine = trained
+        self._machine = trained if isinstance(trained, EditableMachine) else None
+        self._finished = self.model
 
     @property
     def unsaved(self) -> bool:
-        return self._ledger.file.lasting and bool(self._machine) and self.model is not self._saved
+        finished = self.model is self._finished
+        return self._ledger.file.lasting and finished and self.model is not self._saved
 
     @property
     def never_saved(self) -> bool:
@@ -73,7 +78,7 @@ class Student:
 
     def save(self) -> None:
         self._saved = self.model  # First, or a save that fails would be tried without end.
-        state = self._machine.state() if isinstance(self._machine, EditableMachine) else {}
+        state = self._machine.state() if self._machine is not None else {}
         self._snapshot.save(self.model, state, self._erasures)
 
     def _worth_keeping(self, wanted: Indices, erased: bool) -> Mask:
@@ -88,7 +93,7 @@ class Student:
         candidates = candidates[: len(wanted)]
         in_place = np.logical_and.accumulate(learned[candidates] == wanted[: len(candidates)])
         kept = np.zeros(len(learned), bool)
-        if isinstance(self._machine, EditableMachine) and 2 * in_place.sum() >= staying.sum():
+        if self._machine is not None and 2 * in_place.sum() >= staying.sum():
             kept[candidates[in_place]] = True
         return kept
 
