@@ -209,12 +209,13 @@ def test_a_best_effort_publisher_is_received(camera, republish, picture):
     assert camera.show(cv2.resize(picture, (640, 480))).top_label == 'b'
 
 
-def test_real_frames_pass_raw_and_compressed_but_not_depth(camera, republish, shared_robot, data):
+def test_real_frames_pass_raw_and_compressed_but_not_depth(camera, republish, picture, data):
     from rosbags.highlevel import AnyReader
 
     passed = refused = 0
     for name, kind in [('raw', Image), ('compressed', CompressedImage)]:
         republish(kind)
+        camera.connect(picture if kind is Image else compressed(picture, 'jpeg'))
         with AnyReader([data / f'bags/camera-{name}-ros1.bag']) as bag:
             found = [
                 bag.deserialize(blob, each.msgtype)
