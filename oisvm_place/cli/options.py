@@ -13,6 +13,11 @@ T = TypeVar('T')
 Commands: TypeAlias = 'argparse._SubParsersAction[argparse.ArgumentParser]'
 
 
+def several_paths(metavar: str) -> dict[str, Any]:
+    """Return the keywords of an argument that takes paths, and may be repeated."""
+    return {'nargs': '+', 'type': Path, 'metavar': metavar, 'action': 'extend', 'default': []}
+
+
 def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
     """Add an option for each setting of `kind`, and `--params` for a file of them."""
     group = parser.add_argument_group('settings')

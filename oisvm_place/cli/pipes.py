@@ -6,7 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oisvm_place.cli.options import Commands, add_settings, given_settings, print_result, progress
+from oisvm_place.cli.options import (
+    Commands,
+    add_settings,
+    given_settings,
+    print_result,
+    progress,
+    several_paths,
+)
 from oisvm_place.errors import InputError
 from oisvm_place.pipes.settings import PipeSettings
 
@@ -16,13 +23,7 @@ if TYPE_CHECKING:
     from oisvm_place.recordings.recording import Recording
     from oisvm_place.teaching.lesson import Lesson
 
-BAGS: dict[str, Any] = {
-    'nargs': '+',
-    'type': Path,
-    'metavar': 'BAG',
-    'action': 'extend',
-    'default': [],
-}
+BAGS = several_paths('BAG')
 FILE: dict[str, Any] = {'type': Path, 'metavar': 'FILE'}
 MEANINGS = {
     'defect_accuracy': 'scans told rightly as healthy or not',

@@ -5,9 +5,16 @@ import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from oisvm_place.cli.options import Commands, add_settings, given_settings, print_result, progress
+from oisvm_place.cli.options import (
+    Commands,
+    add_settings,
+    given_settings,
+    print_result,
+    progress,
+    several_paths,
+)
 from oisvm_place.errors import InputError
 from oisvm_place.rooms.settings import RoomSettings
 
@@ -17,13 +24,7 @@ if TYPE_CHECKING:
     from oisvm_place.rooms.recognizer import RoomRecognizer
     from oisvm_place.teaching.lesson import Lesson
 
-RECORDINGS: dict[str, Any] = {
-    'nargs': '+',
-    'type': Path,
-    'metavar': 'RECORDING',
-    'action': 'extend',
-    'default': [],
-}
+RECORDINGS = several_paths('RECORDING')
 MEANINGS = {
     'accuracy': 'frames right, each on its own',
     'balanced_accuracy': 'the same, with rooms weighted equally',
