@@ -21,6 +21,7 @@ from oisvm_place.recordings.items import Pose, Sweep
 from oisvm_place.teaching.lesson import Lesson, Sighting
 from oisvm_place.teaching.teachable import Teachable, with_stored
 from oisvm_place.teaching.teacher import Teacher
+from oisvm_place.teaching.writer import refused
 
 _REVISED_AT_ONCE = 20  # So that a lesson never holds up a scan for long.
 
@@ -106,8 +107,7 @@ class PipeInspector(Teachable[PipeSettings]):
         try:
             future = self._correct(label, start, end, finding)
         except InputError as error:
-            future = Future()
-            future.set_exception(error)
+            future = refused(error)
         self._awaited.append(future)
         return future
 
