@@ -15,11 +15,11 @@ from rosbags.typesys import Stores, get_typestore
 
 from oisvm_place.cli.main import main
 from oisvm_place.recordings.idol2 import file_name
-from oisvm_place.recordings.items import Pose
-from oisvm_place.recordings.messages import image_from
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.recordings.table import read_table
 from oisvm_place.recordings.writer import BagWriter
+from oisvm_place.sensors.messages import image_from
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.building import Building
 
 SIZES = {'VGA': (640, 480), '1080p': (1920, 1080), '4K': (3840, 2160)}

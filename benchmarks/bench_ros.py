@@ -28,9 +28,9 @@ from oisvm_place import PipeInspector, RoomRecognizer, msg, srv
 from oisvm_place.features import CRFH
 from oisvm_place.features.settings import CueSettings
 from oisvm_place.kernels.histogram import SparseChi2
-from oisvm_place.nodes.images import image_message
+from oisvm_place.nodes.common.images import image_message
+from oisvm_place.nodes.common.outlets import scan_message
 from oisvm_place.nodes.local import LocalRos, stop
-from oisvm_place.nodes.outlets import scan_message
 from oisvm_place.nodes.probe import Probe
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.simulation.pipe import Drive

@@ -17,8 +17,8 @@ from oisvm_place.experiments.comparison.paper import LEARNERS, table_1_gamma
 from oisvm_place.experiments.comparison.protocol import compare, curve_sizes, three_sets
 from oisvm_place.experiments.comparison.settings import CompareSettings
 from oisvm_place.experiments.jobs import Jobs
-from oisvm_place.features.section import raw_ranges
 from oisvm_place.learners.batch import BatchSVM
+from oisvm_place.pipes.geometry.section import raw_ranges
 from oisvm_place.recordings.table import read_table
 from oisvm_place.simulation.pipe import Drive
 

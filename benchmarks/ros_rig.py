@@ -9,9 +9,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from oisvm_place.nodes.messages import header_at
+from oisvm_place.nodes.common.messages import header_at
 from oisvm_place.nodes.probe import wait_for
-from oisvm_place.recordings.messages import stamp_of
+from oisvm_place.sensors.messages import stamp_of
 
 
 def cpu_seconds(process):

@@ -17,8 +17,8 @@ from visualization_msgs.msg import MarkerArray
 from oisvm_place import msg, srv
 from oisvm_place.nodes.local import LocalRos, share, stop
 from oisvm_place.nodes.probe import Probe
-from oisvm_place.recordings.messages import stamp_of
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.sensors.messages import stamp_of
 
 KILLS = {'camera_node': 0.1, 'learner_node': 0.2, 'pipe_node': 0.3}  # Shares of the run.
 BAD_MESSAGES = {

@@ -11,6 +11,7 @@ __getattr__, __all__ = lazy_names(
         'LASVM': 'learners.lasvm',
         'OISVM': 'learners.oisvm',
         'PipeInspector': 'pipes.inspector',
+        'Pose': 'sensors.pose',
         'RoomRecognizer': 'rooms.recognizer',
     },
 )

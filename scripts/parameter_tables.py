@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from oisvm_place.nodes import settings
-from oisvm_place.nodes.parameters import allowed
+from oisvm_place.nodes.common import settings
+from oisvm_place.nodes.common.parameters import allowed
 
 MANUAL = Path(__file__).parent.parent / 'docs/nodes.md'
 HEAD = '| Parameter | Default | Allowed | Live | Meaning |\n|---|---|---|---|---|\n'

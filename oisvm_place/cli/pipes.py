@@ -66,9 +66,9 @@ def add_commands(commands: Commands) -> None:
 
 
 def _inspect(args: argparse.Namespace) -> None:
-    from oisvm_place.experiments.inspection.report import summary, write_report
-    from oisvm_place.experiments.inspection.survey import Survey
-    from oisvm_place.experiments.inspection.tables import write_draft, write_findings
+    from oisvm_place.pipes.survey.report import summary, write_report
+    from oisvm_place.pipes.survey.survey import Survey
+    from oisvm_place.pipes.survey.tables import write_draft, write_findings
 
     lessons, drives = _open(args, args.teach), _open(args, args.bags, labeled=False)
     with _inspector(args, copy=True) as inspector:

@@ -9,7 +9,8 @@ from oisvm_place.errors import InputError
 from oisvm_place.experiments.scores import Confusion
 from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.learning import lesson_label
-from oisvm_place.pipes.results import HEALTHY, PipeState
+from oisvm_place.pipes.results import HEALTHY
+from oisvm_place.pipes.survey.survey import drive
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import Spellings, label_at, read_labels
 from oisvm_place.recordings.recording import Recording, open_recording
@@ -32,19 +33,6 @@ def relabeled(recording: Recording, labels: Path) -> Iterator[Sweep]:
     stamps = [sweep.stamp for sweep in recording.sweeps()]
     intervals = read_labels(labels, (min(stamps), max(stamps)))
     return (replace(sweep, label=label_at(intervals, sweep.stamp)) for sweep in recording.sweeps())
-
-
-def drive(
-    inspector: PipeInspector, sweeps: Iterable[Sweep]
-) -> Iterator[tuple[Sweep, PipeState | InputError]]:
-    """Inspect one drive. Yield each sweep with its state, or with why it was skipped."""
-    inspector.restart()
-    for sweep in sweeps:
-        try:
-            yield sweep, inspector.observe(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
-        except InputError as error:
-            yield sweep, error
-    inspector.finish()
 
 
 class Evaluation:

@@ -16,7 +16,7 @@ from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.recognizer import RoomRecognizer
 from oisvm_place.rooms.room import Room
-from oisvm_place.teaching.lesson import Lesson, Sighting
+from oisvm_place.teaching.lesson import Lesson, Observation
 
 
 def open_tour(path: Path, topic: str | None = None, labeled: bool = True) -> Recording:
@@ -35,10 +35,10 @@ def open_tour(path: Path, topic: str | None = None, labeled: bool = True) -> Rec
 def teach(rooms: RoomRecognizer, frames: Iterable[Frame]) -> list[Lesson]:
     """Make a lesson of each stretch of one label in a recording."""
 
-    def labeled() -> Iterator[tuple[str | None, Sighting]]:
+    def labeled() -> Iterator[tuple[str | None, Observation]]:
         for frame, features in _described(rooms, frames, unlabeled=False):
             sample = rooms.sample(features) if features else None
-            yield frame.label, Sighting(sample, frame.stamp, frame.pose)
+            yield frame.label, Observation(sample, frame.stamp, frame.pose)
 
     return rooms.teacher.teach_recording(labeled())
 

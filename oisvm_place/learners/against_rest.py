@@ -7,7 +7,7 @@ import numpy as np
 
 from oisvm_place.arrays import Floats, Indices
 from oisvm_place.kernels.base import Samples, Store
-from oisvm_place.learners.machine import Predictor
+from oisvm_place.learners.solver import Predictor
 
 
 class Expansion(NamedTuple):

@@ -1,4 +1,4 @@
-"""What makes a machine a scikit-learn classifier: checked input, labels, and a kernel by name."""
+"""What makes a solver a scikit-learn classifier: checked input, labels, and a kernel by name."""
 
 import math
 import numbers
@@ -15,7 +15,7 @@ from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Sample, Samples
 from oisvm_place.kernels.dense import DenseKernel, dense_kernel
-from oisvm_place.learners.machine import Machine, Predictor
+from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.limits import MAX_LABELS, check_limit
 
 _VALUES_AT_ONCE = 2**18  # Kernel values in one step of a bulk prediction: 2 MB.
@@ -30,7 +30,7 @@ def check_number(name: str, value: Any, low: float = 0, *, whole: bool = False) 
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """The base of the estimators. A subclass adds its own parameters, and makes the machine.
+    """The base of the estimators. A subclass adds its own parameters, and makes the solver.
 
     `kernel` is 'linear', 'poly', 'rbf', 'sigmoid' or 'chi2' on rows of numbers, or a `Kernel` on
     its own kind of samples. `gamma` is a number, 'auto' for 1 / features, or 'scale' for
@@ -55,14 +55,14 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.C = C
 
     @abstractmethod
-    def _new_machine(self, kernel: Kernel) -> Machine:
-        """Check the subclass's own parameters, and return a machine that has learned nothing."""
+    def _new_solver(self, kernel: Kernel) -> Solver:
+        """Check the subclass's own parameters, and return a solver that has learned nothing."""
 
     def fit(self, X: Samples, y: ArrayLike) -> Self:
         """Forget everything, and learn the samples `X` with the labels `y`."""
         samples, labels, inverse = self._checked_set(X, y)
         self._start(samples)
-        self._teach(self.machine_.fit, samples, labels, inverse)
+        self._teach(self.solver_.fit, samples, labels, inverse)
         self._present()
         return self
 
@@ -73,7 +73,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             self._start(samples)
         self._check_width(samples)
         announced = [] if classes is None else np.unique(classes).tolist()
-        self._teach(self.machine_.learn, samples, labels, inverse, announced)
+        self._teach(self.solver_.learn, samples, labels, inverse, announced)
         return self
 
     def learn_one(self, x: Sample, label: Hashable) -> None:
@@ -82,7 +82,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             self._start(self._checked([x]))
         if not isinstance(label, Hashable):
             _check_label(label)
-        self._teach(self.machine_.learn, self._checked_one(x), [label])
+        self._teach(self.solver_.learn, self._checked_one(x), [label])
 
     def decision_function(self, X: Samples) -> Floats:
         """Return a column of scores for each of `classes_`; with two, one score for the second."""
@@ -107,7 +107,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         if self._predictor is None:
-            self._predictor = self.machine_.predictor()
+            self._predictor = self.solver_.predictor()
         return self._predictor
 
     def _scores(self, X: Samples) -> Floats:
@@ -121,13 +121,13 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _start(self, samples: Samples) -> None:
         check_number('C', self.C)
         kernel = self.kernel if isinstance(self.kernel, Kernel) else self._named_kernel(samples)
-        self.machine_ = self._new_machine(kernel)
+        self.solver_ = self._new_solver(kernel)
         self.kernel_ = kernel
         self._dense = kernel if isinstance(kernel, DenseKernel) else None
         if self._dense:
             self.n_features_in_ = len(samples[0])
         self.classes_: Array = np.empty(0)
-        self._labels: list[Any] = []  # In the machine's order, which is that of their arrival.
+        self._labels: list[Any] = []  # In the solver's order, which is that of their arrival.
         self._numbers: dict[Any, int] = {}
         self._predictor = None
 

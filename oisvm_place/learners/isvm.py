@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.estimator import check_number
-from oisvm_place.learners.isvm_machine import ISVMMachine
+from oisvm_place.learners.isvm_solver import ISVMSolver
 from oisvm_place.learners.kernel_cache import CACHE_BYTES
 from oisvm_place.learners.support_vectors import SupportVectorClassifier
 
@@ -25,7 +25,7 @@ class ISVM(SupportVectorClassifier):
     ['healthy']
     """
 
-    machine_: ISVMMachine
+    solver_: ISVMSolver
 
     def __init__(
         self,
@@ -43,17 +43,17 @@ class ISVM(SupportVectorClassifier):
     def unlearn(self, positions: ArrayLike) -> Self:
         """Forget the samples at `positions` in the order of learning, as `del` does in a list."""
         self._present()
-        kept = np.ones(len(self.machine_), bool)
+        kept = np.ones(len(self.solver_), bool)
         try:
             kept[np.asarray(positions) if np.size(positions) else []] = False
         except IndexError:
             raise InputError(
                 f'Cannot unlearn {positions!r}. Give positions among the {len(kept)} samples held.'
             ) from None
-        self.machine_.keep(kept)
+        self.solver_.keep(kept)
         self._predictor = None
         return self
 
-    def _new_machine(self, kernel: Kernel) -> ISVMMachine:
+    def _new_solver(self, kernel: Kernel) -> ISVMSolver:
         check_number('cache_bytes', self.cache_bytes, whole=True)
-        return ISVMMachine(kernel, self.C, self.cache_bytes)
+        return ISVMSolver(kernel, self.C, self.cache_bytes)

@@ -6,7 +6,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.estimator import check_number
 from oisvm_place.learners.kernel_cache import CACHE_BYTES
-from oisvm_place.learners.lasvm_machine import LASVMMachine
+from oisvm_place.learners.lasvm_solver import LASVMSolver
 from oisvm_place.learners.support_vectors import SupportVectorClassifier
 
 
@@ -32,7 +32,7 @@ class LASVM(SupportVectorClassifier):
     ['healthy', 'hole', 'deposit']
     """
 
-    machine_: LASVMMachine
+    solver_: LASVMSolver
 
     def __init__(
         self,
@@ -62,11 +62,11 @@ class LASVM(SupportVectorClassifier):
     def finish(self) -> Self:
         """Run the finishing step now. Only `always_finish=False` leaves any of it to do."""
         self._present()
-        self.machine_.finish()
+        self.solver_.finish()
         self._predictor = None
         return self
 
-    def _new_machine(self, kernel: Kernel) -> LASVMMachine:
+    def _new_solver(self, kernel: Kernel) -> LASVMSolver:
         check_number('tau', self.tau)
         if self.tau >= 2:
             raise InputError(f'tau must be below 2, or nothing is learned, not {self.tau!r}.')
@@ -74,4 +74,4 @@ class LASVM(SupportVectorClassifier):
         for name in names:
             check_number(name, getattr(self, name), whole=True)
         counts = {name: int(getattr(self, name)) for name in names}
-        return LASVMMachine(kernel, self.C, self.tau, always_finish=self.always_finish, **counts)
+        return LASVMSolver(kernel, self.C, self.tau, always_finish=self.always_finish, **counts)

@@ -3,7 +3,7 @@
 from oisvm_place.arrays import Indices
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.estimator import KernelClassifier, check_number
-from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.learners.oisvm_solver import OISVMSolver
 
 
 class OISVM(KernelClassifier):
@@ -19,7 +19,7 @@ class OISVM(KernelClassifier):
     ('c', 3)
     """
 
-    machine_: OISVMMachine
+    solver_: OISVMSolver
 
     def __init__(
         self,
@@ -45,9 +45,9 @@ class OISVM(KernelClassifier):
     def n_basis_(self) -> int:
         return len(self.basis_)
 
-    def _new_machine(self, kernel: Kernel) -> OISVMMachine:
+    def _new_solver(self, kernel: Kernel) -> OISVMSolver:
         if self.eta != 0:
             check_number('eta, unless it is 0,', self.eta)
         if self.max_basis is not None:
             check_number('max_basis', self.max_basis, whole=True)
-        return OISVMMachine(kernel, float(self.C), float(self.eta), self.max_basis)
+        return OISVMSolver(kernel, float(self.C), float(self.eta), self.max_basis)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats
-from oisvm_place.features.profile import Profile
-from oisvm_place.features.section import SECTOR_ANGLES, SECTORS
+from oisvm_place.pipes.geometry.profile import Profile
+from oisvm_place.pipes.geometry.section import SECTOR_ANGLES, SECTORS
 
 _EDGE = 0.35  # Of the peak: where a defect ends.
 _WINDOW = (np.arange(SECTORS) + np.arange(-2, 3)[:, None]) % SECTORS

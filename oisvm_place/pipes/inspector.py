@@ -10,15 +10,16 @@ import numpy as np
 
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
-from oisvm_place.features.section import SECTORS
 from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.gauge import Gauge, Reading, readings
+from oisvm_place.pipes.geometry.section import SECTORS
 from oisvm_place.pipes.judge import Evidence, Judge, Verdict
 from oisvm_place.pipes.learning import lesson_label, pipe_subject
 from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, Finding, PipeState
 from oisvm_place.pipes.settings import PipeSettings
-from oisvm_place.recordings.items import Pose, Sweep
-from oisvm_place.teaching.lesson import Lesson, Sighting
+from oisvm_place.recordings.items import Sweep
+from oisvm_place.sensors.pose import Pose
+from oisvm_place.teaching.lesson import Lesson, Observation
 from oisvm_place.teaching.teachable import Teachable, with_stored
 from oisvm_place.teaching.teacher import Teacher
 from oisvm_place.teaching.writer import refused
@@ -89,7 +90,7 @@ class PipeInspector(Teachable[PipeSettings]):
     def teach(self, sweeps: Iterable[Sweep]) -> list[Lesson]:
         """Learn the labeled scans of one drive, and return once they are learned."""
         return self.teacher.teach_recording(
-            (lesson_label(sweep.label), Sighting(reading.sample, sweep.stamp))
+            (lesson_label(sweep.label), Observation(reading.sample, sweep.stamp))
             for sweep, reading in readings(sweeps, self.settings, teaching=True)
         )
 

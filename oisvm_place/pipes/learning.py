@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from oisvm_place.arrays import Floats
-from oisvm_place.features.profile import FEATURES
-from oisvm_place.features.section import RAW_BEAMS
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.kernels.dense import dense_kernel
-from oisvm_place.learners.isvm_machine import ISVMMachine
-from oisvm_place.learners.lasvm_machine import LASVMMachine
-from oisvm_place.learners.libsvm_machine import BatchMachine
-from oisvm_place.learners.machine import Machine
+from oisvm_place.learners.isvm_solver import ISVMSolver
+from oisvm_place.learners.lasvm_solver import LASVMSolver
+from oisvm_place.learners.libsvm_solver import BatchSolver
+from oisvm_place.learners.solver import Solver
 from oisvm_place.pipes.gauge import readings
+from oisvm_place.pipes.geometry.profile import FEATURES
+from oisvm_place.pipes.geometry.section import RAW_BEAMS
 from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, UNCLASSIFIED
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
@@ -24,17 +24,17 @@ def pipe_kernel(settings: PipeSettings) -> Kernel:
     return dense_kernel(settings.kernel, settings.gamma or 1 / features)
 
 
-def new_machine(settings: PipeSettings, kernel: Kernel) -> Machine:
+def new_solver(settings: PipeSettings, kernel: Kernel) -> Solver:
     if settings.learner == 'lasvm':
-        return LASVMMachine(kernel, settings.C, settings.tau)
-    return (ISVMMachine if settings.learner == 'isvm' else BatchMachine)(kernel, settings.C)
+        return LASVMSolver(kernel, settings.C, settings.tau)
+    return (ISVMSolver if settings.learner == 'isvm' else BatchSolver)(kernel, settings.C)
 
 
 def pipe_subject(settings: PipeSettings) -> Subject:
     kernel = pipe_kernel(settings)
     return Subject(
         kernel,
-        lambda: new_machine(settings, kernel),
+        lambda: new_solver(settings, kernel),
         signature=settings.as_text(['features']),
         solver=settings.as_text(['learner', 'C', 'kernel', 'gamma', 'tau']),
         with_samples=True,

@@ -2,8 +2,8 @@
 
 import math
 
-from oisvm_place.recordings.items import Pose
-from oisvm_place.teaching.recent import REORDERING_SECONDS
+from oisvm_place.sensors.clock import REORDERING_SECONDS
+from oisvm_place.sensors.pose import Pose
 
 ASSUMED_SPEED = 0.2  # Meters a second, where a length must be judged without odometry.
 _ASSUMED_PERIOD = 0.1  # Seconds between scans whose stamps do not advance.

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from oisvm_place.features.profile import Profile
 from oisvm_place.pipes.extent import Extent, extent_of
 from oisvm_place.pipes.gauge import Reading
+from oisvm_place.pipes.geometry.profile import Profile
 from oisvm_place.pipes.judge import Evidence, Judge, Verdict
 from oisvm_place.pipes.results import Finding
 from oisvm_place.teaching.lesson import Lesson

@@ -9,9 +9,10 @@ from typing import Any
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.bag_file import BagFile, Record, Topic
 from oisvm_place.recordings.base import Recording
-from oisvm_place.recordings.items import Frame, Pose, Sweep
+from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, label_at, labels_path, read_labels
-from oisvm_place.recordings.messages import image_from, pose_from, roll_from, scan_from, stamp_of
+from oisvm_place.sensors.messages import image_from, pose_from, roll_from, scan_from, stamp_of
+from oisvm_place.sensors.pose import Pose
 
 _IMAGES = ('sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage')
 _SCANS = ('sensor_msgs/msg/LaserScan',)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.base import Recording
-from oisvm_place.recordings.compressed import read_image
 from oisvm_place.recordings.items import Frame
 from oisvm_place.recordings.labels import Interval, Spellings, intervals_of
+from oisvm_place.sensors.compressed import read_image
 
 RATE = 5.0
 _SUFFIXES = ('.jpg', '.jpeg', '.png', '.bmp', '.pgm', '.ppm', '.tif', '.tiff', '.webp')

@@ -12,9 +12,10 @@ from typing import IO, NamedTuple
 
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.base import Recording
-from oisvm_place.recordings.compressed import decode_image, read_image
-from oisvm_place.recordings.items import Frame, Pose
+from oisvm_place.recordings.items import Frame
 from oisvm_place.recordings.labels import Interval, intervals_of
+from oisvm_place.sensors.compressed import decode_image, read_image
+from oisvm_place.sensors.pose import Pose
 
 ROBOTS = ('dum', 'min')
 LIGHTINGS = ('cloudy', 'night', 'sunny')

@@ -3,20 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from oisvm_place.arrays import Image
 from oisvm_place.features.scan import Scan
-
-
-class Pose(NamedTuple):
-    """Where the robot is in the coordinate frame `frame`, in meters and radians."""
-
-    x: float
-    y: float
-    yaw: float
-    frame: str = 'map'
-    z: float = 0.0
+from oisvm_place.sensors.pose import Pose
 
 
 @dataclass(frozen=True)

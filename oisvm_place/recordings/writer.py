@@ -13,8 +13,9 @@ from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
 from oisvm_place.recordings.bag_file import check_sqlite_path, standard_types
-from oisvm_place.recordings.items import Frame, Pose, Sweep
+from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, labels_path, write_labels
+from oisvm_place.sensors.pose import Pose
 
 _GRAVITY = 9.80665
 _METADATA_VERSION = 8  # Jazzy reads up to 9, and stores QoS as text up to 8.

@@ -12,15 +12,15 @@ from oisvm_place.arrays import Array, Floats, Image
 from oisvm_place.errors import InputError
 from oisvm_place.features import cues as cue_features
 from oisvm_place.features.cues import Extractor, Features
-from oisvm_place.learners.machine import Machine
-from oisvm_place.learners.oisvm_machine import OISVMMachine
-from oisvm_place.recordings.items import Pose
+from oisvm_place.learners.oisvm_solver import OISVMSolver
+from oisvm_place.learners.solver import Solver
 from oisvm_place.rooms.filter import RoomFilter, probabilities
 from oisvm_place.rooms.novelty import novelty_limit, probes, strangeness
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
 from oisvm_place.rooms.room_map import central_pose
 from oisvm_place.rooms.settings import RoomSettings
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.lesson import Lesson, checked_stamp
 from oisvm_place.teaching.model import Model
 from oisvm_place.teaching.subject import Subject, check_signature
@@ -170,16 +170,16 @@ def _subject(settings: RoomSettings) -> Subject:
     kernel = cue_features.cue_kernel(settings)
     return Subject(
         kernel,
-        lambda: OISVMMachine(kernel, settings.C, settings.eta, settings.max_basis or None),
+        lambda: OISVMSolver(kernel, settings.C, settings.eta, settings.max_basis or None),
         signature=cue_features.signature(settings),
         solver=settings.as_text(SOLVER_SETTINGS),
         annotate=_annotate,
     )
 
 
-def _annotate(machine: Machine, model: Model) -> Mapping[str, Array]:
+def _annotate(solver: Solver, model: Model) -> Mapping[str, Array]:
     assert model.predictor
-    gram = cast(OISVMMachine, machine).gram(probes(len(model.ids)))
+    gram = cast(OISVMSolver, solver).gram(probes(len(model.ids)))
     limit = novelty_limit(gram, model.predictor.positions, model.classes, model.taught_by)
     return {'novelty_limit': np.array(limit)}
 

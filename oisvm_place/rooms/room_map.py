@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oisvm_place.recordings.items import Pose
+from oisvm_place.sensors.pose import Pose
 
 SPOT_METERS = 0.25
 

@@ -8,7 +8,8 @@ import numpy as np
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.folder import RATE
-from oisvm_place.recordings.items import Frame, Pose
+from oisvm_place.recordings.items import Frame
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.indoors.camera import Sensor
 from oisvm_place.simulation.indoors.furniture import CATALOG
 from oisvm_place.simulation.indoors.lighting import LIGHTINGS

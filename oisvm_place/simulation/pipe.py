@@ -16,9 +16,10 @@ from scipy.signal import lfilter
 from oisvm_place.arrays import Array, Floats
 from oisvm_place.features.scan import Scan
 from oisvm_place.pipes.results import HEALTHY
-from oisvm_place.recordings.items import Pose, Sweep
+from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import intervals_of
 from oisvm_place.recordings.writer import BagWriter
+from oisvm_place.sensors.pose import Pose
 
 SCAN_RATE = 10.0
 SPEED = 0.2

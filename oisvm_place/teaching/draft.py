@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.teaching.ledger import Ledger
-from oisvm_place.teaching.lesson import Lesson, Sighting
+from oisvm_place.teaching.lesson import Lesson, Observation
 from oisvm_place.teaching.thinning import gaps_between
 
 
@@ -32,7 +32,7 @@ class Drafts:
         self._open: set[Draft] = set()
 
     def write(
-        self, draft: Draft, sightings: Sequence[Sighting], last: bool, max_samples: int
+        self, draft: Draft, observations: Sequence[Observation], last: bool, max_samples: int
     ) -> Lesson:
         """Add a step to `draft`, and return its lesson as it is before any sample is dropped."""
         if draft.ended:
@@ -40,11 +40,11 @@ class Drafts:
         if draft.id is None:
             draft.id = self._ledger.begin_lesson(draft.label)
             self._open.add(draft)
-        if sightings:
+        if observations:
             before = [] if draft.last is None else [draft.last]
-            samples = before + [sighting.sample for sighting in sightings]
+            samples = before + [observation.sample for observation in observations]
             gaps = gaps_between(samples, self._kernel)[len(before) :]
-            self._ledger.extend(draft.id, sightings, gaps.tolist())
+            self._ledger.extend(draft.id, observations, gaps.tolist())
             draft.last = samples[-1]
         if last:
             self._open.remove(draft)

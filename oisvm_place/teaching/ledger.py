@@ -8,10 +8,10 @@ import numpy as np
 from oisvm_place.arrays import Indices
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
-from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.labels import Spellings, label_key
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.file_format import digest_of
-from oisvm_place.teaching.lesson import Lesson, Sighting, Syllabus
+from oisvm_place.teaching.lesson import Lesson, Observation, Syllabus
 from oisvm_place.teaching.model_file import ModelFile
 from oisvm_place.teaching.packing import pack_sample, unpack_sample
 from oisvm_place.teaching.thinning import thin
@@ -84,11 +84,13 @@ class Ledger:
             query = 'INSERT INTO lessons (label, taught_at) VALUES (?, ?) RETURNING id'
             return database.execute(query, [label, time.time()]).fetchall()[0][0]
 
-    def extend(self, lesson: int, sightings: Sequence[Sighting], gaps: Iterable[float]) -> None:
+    def extend(
+        self, lesson: int, observations: Sequence[Observation], gaps: Iterable[float]
+    ) -> None:
         """Add samples to a lesson. One that is stored already, by its content, is shared."""
         with self.file.transaction() as database:
-            for sighting, gap in zip(sightings, gaps):
-                packed = pack_sample(sighting.sample)
+            for observation, gap in zip(observations, gaps):
+                packed = pack_sample(observation.sample)
                 digest = digest_of(packed)
                 database.execute(
                     'INSERT OR IGNORE INTO samples (digest, arrays) VALUES (?, ?)', [digest, packed]
@@ -96,9 +98,9 @@ class Ledger:
                 database.execute(
                     'INSERT OR IGNORE INTO members SELECT NULL, ?, id, ?, ?, ?, ?, ?, ? '
                     'FROM samples WHERE digest = ?',
-                    [lesson, gap, *(sighting.pose or NO_POSE), digest],
+                    [lesson, gap, *(observation.pose or NO_POSE), digest],
                 )
-            if stamps := [s.stamp for s in sightings if s.stamp is not None]:
+            if stamps := [s.stamp for s in observations if s.stamp is not None]:
                 database.execute(
                     'UPDATE lessons SET start = min(coalesce(start, :low), :low), '
                     'end = max(coalesce(end, :high), :high) WHERE id = :id',

@@ -9,28 +9,30 @@ from typing import NamedTuple
 from oisvm_place.arrays import Floats, Indices
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
-from oisvm_place.recordings.items import Pose
+from oisvm_place.sensors.pose import Pose
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     """One sample as it was seen. `sample` is None for input that is not fit to learn."""
 
     sample: Sample | None
     stamp: float | None = None
     pose: Pose | None = None
 
-    def checked(self) -> 'Sighting':
+    def checked(self) -> 'Observation':
         """Return it with plain floats, and without a pose that is not finite: a lost robot's."""
         stamp = None if self.stamp is None else checked_stamp(self.stamp)
         if self.pose is None:
-            return Sighting(self.sample, stamp)
+            return Observation(self.sample, stamp)
         try:
             pose = Pose(*self.pose)
             x, y, yaw, z = numbers = [float(n) for n in (pose.x, pose.y, pose.yaw, pose.z)]
         except (TypeError, ValueError):
             raise InputError(f'A pose must be x, y and yaw, not {self.pose!r}.') from None
         known = all(map(math.isfinite, numbers))
-        return Sighting(self.sample, stamp, Pose(x, y, yaw, str(pose.frame), z) if known else None)
+        return Observation(
+            self.sample, stamp, Pose(x, y, yaw, str(pose.frame), z) if known else None
+        )
 
 
 def checked_stamp(stamp: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.kernels.base import Sample
-from oisvm_place.learners.machine import Predictor
+from oisvm_place.learners.solver import Predictor
 from oisvm_place.teaching.lesson import Syllabus
 
 

@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 from oisvm_place.errors import InputError
-from oisvm_place.teaching.lesson import Sighting
+from oisvm_place.teaching.lesson import Observation
 from oisvm_place.teaching.settings import TeachingSettings
 
 REORDERING_SECONDS = 0.25  # Stamps may step back this far without counting as a jump.
@@ -14,11 +14,11 @@ ROUNDING_SECONDS = 1e-6  # A float holds a Unix time to about this.
 
 
 class Recent:
-    """Sightings since the stamps last jumped back, up to `buffer_seconds` of them."""
+    """Observations since the stamps last jumped back, up to `buffer_seconds` of them."""
 
     def __init__(self, settings: TeachingSettings) -> None:
         self.settings = settings
-        self._sightings: deque[tuple[float, Sighting]] = deque()
+        self._observations: deque[tuple[float, Observation]] = deque()
         self._expired_until = self._unbroken_since = -math.inf
         self._arrival = -math.inf
 
@@ -26,27 +26,27 @@ class Recent:
     def silent(self) -> bool:
         return time.monotonic() - self._arrival > self.settings.silence_seconds
 
-    def add(self, stamp: float, sighting: Sighting) -> bool:
-        """Buffer `sighting`, and say whether its stamp breaks with the one before."""
-        step = stamp - self._sightings[-1][0] if self._sightings else 0.0
+    def add(self, stamp: float, observation: Observation) -> bool:
+        """Buffer `observation`, and say whether its stamp breaks with the one before."""
+        step = stamp - self._observations[-1][0] if self._observations else 0.0
         if step < -REORDERING_SECONDS:
-            self._sightings.clear()
+            self._observations.clear()
             self._expired_until = -math.inf
         jumped = not -REORDERING_SECONDS <= step <= self.settings.silence_seconds
         if jumped:
             self._unbroken_since = stamp
-        self._sightings.append((stamp, sighting))
+        self._observations.append((stamp, observation))
         self._arrival = time.monotonic()
         oldest = stamp - self.settings.buffer_seconds
-        while self._sightings[0][0] < oldest or len(self._sightings) > MOST_SIGHTINGS:
-            self._expired_until = self._sightings.popleft()[0]
+        while self._observations[0][0] < oldest or len(self._observations) > MOST_SIGHTINGS:
+            self._expired_until = self._observations.popleft()[0]
         return jumped
 
-    def between(self, start: float | None, end: float | None) -> list[Sighting]:
+    def between(self, start: float | None, end: float | None) -> list[Observation]:
         """Return what can be learned from an interval; by default, from the last moments."""
-        if not self._sightings:
+        if not self._observations:
             raise InputError('Nothing has been seen yet, so there is nothing to label.')
-        first, last = self._sightings[0][0], self._sightings[-1][0]
+        first, last = self._observations[0][0], self._observations[-1][0]
         if start is None and end is None and self.silent:
             raise InputError(
                 f'Nothing has arrived for {time.monotonic() - self._arrival:.0f} s, so there is no '
@@ -60,7 +60,7 @@ class Recent:
         if not start <= end:
             raise InputError(f'The interval ends at {end:.3f}, before it starts at {start:.3f}.')
         low, high = start - ROUNDING_SECONDS, end + ROUNDING_SECONDS
-        inside = [sighting for stamp, sighting in self._sightings if low <= stamp <= high]
+        inside = [observation for stamp, observation in self._observations if low <= stamp <= high]
         if not inside or low <= self._expired_until:
             raise InputError(
                 f'{start:.3f} to {end:.3f} is not buffered: the buffer holds {first:.3f} to '

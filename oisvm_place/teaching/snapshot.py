@@ -7,7 +7,7 @@ import numpy as np
 
 from oisvm_place.arrays import Array
 from oisvm_place.kernels.base import Kernel
-from oisvm_place.learners.machine import Predictor
+from oisvm_place.learners.solver import Predictor
 from oisvm_place.teaching.file_format import digest_of
 from oisvm_place.teaching.ledger import Ledger
 from oisvm_place.teaching.model import Model

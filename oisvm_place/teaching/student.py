@@ -1,4 +1,4 @@
-"""A machine that is kept in step with the lessons."""
+"""A solver that is kept in step with the lessons."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 
 from oisvm_place.arrays import Indices, Mask
 from oisvm_place.kernels.base import Sample
-from oisvm_place.learners.machine import EditableMachine, Machine
+from oisvm_place.learners.solver import EditableSolver, Solver
 from oisvm_place.teaching.ledger import Ledger
 from oisvm_place.teaching.lesson import Syllabus
 from oisvm_place.teaching.model import Model
@@ -28,26 +28,26 @@ class Student:
         saved = self._snapshot.model(subject.kernel)
         self.model = self._saved = replace(saved, samples=self._samples_to_show(saved.ids))
         # Only one that can be edited is kept, with its caches. It has learned `model.ids`.
-        self._machine: EditableMachine | None = None
+        self._solver: EditableSolver | None = None
         self._finished: Model | None = self.model  # None during training, and after a failure.
         self._erasures = ledger.erasures
         self._resuming = threading.Lock()
         self._resumed = False
 
     def resume(self) -> None:
-        """Rebuild the machine from the snapshot, once. Answering does not need it; editing does."""
+        """Rebuild the solver from the snapshot, once. Answering does not need it; editing does."""
         with self._resuming:
             if self._resumed:
                 return
             self._resumed = True
-            machine = self._subject.new_machine()
+            solver = self._subject.new_solver()
             state = self._snapshot.state() if self.model.predictor else None
-            if state and isinstance(machine, EditableMachine):
-                machine.restore(state, self._ledger.samples(self.model.ids))
-                self._machine = machine
+            if state and isinstance(solver, EditableSolver):
+                solver.restore(state, self._ledger.samples(self.model.ids))
+                self._solver = solver
 
     def catch_up(self, hurry: bool) -> None:
-        """Learn the ledger as it is now. In a `hurry`, publish rough models on the way."""
+        """Learn the ledger as it is now. In a `learn_roughly`, publish rough models on the way."""
         self.resume()
         with self._ledger.file.transaction():
             syllabus = self._ledger.syllabus()
@@ -60,11 +60,11 @@ class Student:
             kept = self._worth_keeping(syllabus.ids, erased)
             fresh = self._ledger.samples(syllabus.ids[kept.sum() :])
             shown = self._samples_to_show(syllabus.ids)
-        machine, self._machine = self._machine, None  # If training fails, the next starts afresh.
+        solver, self._solver = self._solver, None  # If training fails, the next starts afresh.
         self._finished = None
-        for trained, known in self._study(machine, syllabus, kept, fresh, hurry):
+        for trained, known in self._study(solver, syllabus, kept, fresh, hurry):
             self.model = self._freeze(trained, syllabus, known, shown)
-        self._machine = trained if isinstance(trained, EditableMachine) else None
+        self._solver = trained if isinstance(trained, EditableSolver) else None
         self._finished = self.model
 
     @property
@@ -78,7 +78,7 @@ class Student:
 
     def save(self) -> None:
         self._saved = self.model  # First, or a save that fails would be tried without end.
-        state = self._machine.state() if self._machine is not None else {}
+        state = self._solver.state() if self._solver is not None else {}
         self._snapshot.save(self.model, state, self._erasures)
 
     def _worth_keeping(self, wanted: Indices, erased: bool) -> Mask:
@@ -93,62 +93,62 @@ class Student:
         candidates = candidates[: len(wanted)]
         in_place = np.logical_and.accumulate(learned[candidates] == wanted[: len(candidates)])
         kept = np.zeros(len(learned), bool)
-        if self._machine is not None and 2 * in_place.sum() >= staying.sum():
+        if self._solver is not None and 2 * in_place.sum() >= staying.sum():
             kept[candidates[in_place]] = True
         return kept
 
     def _study(
         self,
-        machine: Machine | None,
+        solver: Solver | None,
         syllabus: Syllabus,
         kept: Mask,
         fresh: Sequence[Sample],
         hurry: bool,
-    ) -> Iterator[tuple[Machine, Indices]]:
-        """Yield ever better machines, each with the places in `syllabus` of what it knows."""
+    ) -> Iterator[tuple[Solver, Indices]]:
+        """Yield ever better solvers, each with the places in `syllabus` of what it knows."""
         everything = np.arange(len(syllabus.ids))
         staying = np.isin(self.model.ids, syllabus.ids)
-        if hurry and isinstance(machine, EditableMachine) and kept.sum() < staying.sum():
+        if hurry and isinstance(solver, EditableSolver) and kept.sum() < staying.sum():
             # Learning again can take a minute, and an undone mistake should not last that long.
             by_id = np.argsort(syllabus.ids)
             known = by_id[np.searchsorted(syllabus.ids, self.model.ids[staying], sorter=by_id)]
-            machine.keep(staying)
-            machine.relabel(syllabus.classes[known])
-            yield machine, known
+            solver.keep(staying)
+            solver.relabel(syllabus.classes[known])
+            yield solver, known
             kept = kept[staying]
         old_classes, new_classes = np.split(syllabus.classes, [kept.sum()])
-        if not (isinstance(machine, EditableMachine) and kept.any()):
-            machine = self._subject.new_machine()
+        if not (isinstance(solver, EditableSolver) and kept.any()):
+            solver = self._subject.new_solver()
             if fresh:
-                machine.fit(fresh, new_classes)
-            yield machine, everything
+                solver.fit(fresh, new_classes)
+            yield solver, everything
             return
         if not kept.all():
-            machine.keep(kept)
+            solver.keep(kept)
         if not np.array_equal(self.model.classes[kept], old_classes):
-            machine.relabel(old_classes)
+            solver.relabel(old_classes)
         if fresh:
-            (machine.hurry if hurry else machine.learn)(fresh, new_classes)
-        yield machine, everything
-        if machine.settle():
-            yield machine, everything
+            (solver.learn_roughly if hurry else solver.learn)(fresh, new_classes)
+        yield solver, everything
+        if solver.refine():
+            yield solver, everything
 
     def _freeze(
-        self, machine: Machine, syllabus: Syllabus, known: Indices, shown: Sequence[Sample]
+        self, solver: Solver, syllabus: Syllabus, known: Indices, shown: Sequence[Sample]
     ) -> Model:
         if not len(known):
             return Model()
         classes = syllabus.classes[known]
         model = Model(
             syllabus.labels[: classes.max() + 1],
-            machine.predictor(),
+            solver.predictor(),
             syllabus.ids[known],
             classes,
             syllabus.taught_by[known],
             [shown[place] for place in known] if shown else (),
         )
         annotate = self._subject.annotate
-        return replace(model, notes=annotate(machine, model)) if annotate else model
+        return replace(model, notes=annotate(solver, model)) if annotate else model
 
     def _samples_to_show(self, ids: Indices) -> Sequence[Sample]:
         return self._ledger.samples(ids) if self._subject.with_samples else ()

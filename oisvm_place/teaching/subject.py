@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from oisvm_place.arrays import Array
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
-from oisvm_place.learners.machine import Machine
+from oisvm_place.learners.solver import Solver
 from oisvm_place.teaching.model import Model
 from oisvm_place.teaching.model_file import ModelFile
 
@@ -20,10 +20,10 @@ class Subject:
     """
 
     kernel: Kernel
-    new_machine: Callable[[], Machine]
+    new_solver: Callable[[], Solver]
     signature: Mapping[str, str]
     solver: Mapping[str, str]
-    annotate: Callable[[Machine, Model], Mapping[str, Array]] | None = None
+    annotate: Callable[[Solver, Model], Mapping[str, Array]] | None = None
     with_samples: bool = False
 
 

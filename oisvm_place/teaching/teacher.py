@@ -12,12 +12,12 @@ from typing import TypeVar
 
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
-from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.labels import clean_label
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.backup import back_up
 from oisvm_place.teaching.draft import Draft, Drafts, Ended
 from oisvm_place.teaching.ledger import Ledger, known_label
-from oisvm_place.teaching.lesson import Lesson, Sighting
+from oisvm_place.teaching.lesson import Lesson, Observation
 from oisvm_place.teaching.model import Model
 from oisvm_place.teaching.model_file import ModelFile
 from oisvm_place.teaching.recent import Recent
@@ -36,7 +36,7 @@ UNCLOSED_SECONDS = 5.0  # For saving the trained model, when a teacher is droppe
 @dataclass
 class _Tour:
     draft: Draft
-    unwritten: list[Sighting] = field(default_factory=list)
+    unwritten: list[Observation] = field(default_factory=list)
     written_at: float = field(default_factory=time.monotonic)
 
 
@@ -125,12 +125,12 @@ class Teacher:
     def remember(self, sample: Sample | None, stamp: float, pose: Pose | None = None) -> bool:
         """Buffer a sample for corrections and the tour, and say whether the stamps jumped."""
         self.tick()
-        sighting = Sighting(sample, stamp, pose).checked()
-        jumped = self._recent.add(stamp, sighting)
+        observation = Observation(sample, stamp, pose).checked()
+        jumped = self._recent.add(stamp, observation)
         if jumped:
             self._end_tour()
         elif tour := self._tour:
-            tour.unwritten.append(sighting)
+            tour.unwritten.append(observation)
             if time.monotonic() - tour.written_at >= TOUR_STEP_SECONDS:
                 self._tour_step(tour).add_done_callback(self._notice_lost_step)
         return jumped
@@ -153,20 +153,23 @@ class Teacher:
         poses: Iterable[Pose | None] | None = None,
     ) -> Future[Lesson]:
         columns = [repeat(None) if column is None else column for column in (stamps, poses)]
-        sightings = map(Sighting, samples, *columns)
-        return self._lesson(label, lambda: [sighting.checked() for sighting in sightings])
+        observations = map(Observation, samples, *columns)
+        return self._lesson(label, lambda: [observation.checked() for observation in observations])
 
-    def teach_recording(self, labeled: Iterable[tuple[str | None, Sighting]]) -> list[Lesson]:
+    def teach_recording(self, labeled: Iterable[tuple[str | None, Observation]]) -> list[Lesson]:
         """Make a lesson of each run of one label, in bounded memory: all of them, or none."""
         lessons = []
         with self.batch():
             for label, run in groupby(labeled, lambda item: item[0]):
                 if label is None:
                     continue
-                draft, sightings = _draft(label), (sighting.checked() for _, sighting in run)
+                draft, observations = (
+                    _draft(label),
+                    (observation.checked() for _, observation in run),
+                )
                 last = False
                 while not last:
-                    step = list(islice(sightings, RECORDING_STEP_SAMPLES))
+                    step = list(islice(observations, RECORDING_STEP_SAMPLES))
                     last = len(step) < RECORDING_STEP_SAMPLES
                     written = self._step(draft, step, last).result()
                 lessons.append(written)
@@ -234,15 +237,17 @@ class Teacher:
         self._unclosed.detach()
         _release(self._trainer, self._file, timeout)
 
-    def _lesson(self, label: str, gather: Callable[[], list[Sighting]]) -> Future[Lesson]:
+    def _lesson(self, label: str, gather: Callable[[], list[Observation]]) -> Future[Lesson]:
         try:
-            draft, sightings = _draft(label), gather()
+            draft, observations = _draft(label), gather()
         except InputError as error:
             return refused(error)
-        if all(sighting.sample is None for sighting in sightings):
-            reason = f'None of the {len(sightings)} frames or scans shows anything to learn from.'
+        if all(observation.sample is None for observation in observations):
+            reason = (
+                f'None of the {len(observations)} frames or scans shows anything to learn from.'
+            )
             return refused(InputError(reason))
-        return self._step(draft, sightings, last=True)
+        return self._step(draft, observations, last=True)
 
     def _end_tour(self) -> None:
         if self.tour:
@@ -250,15 +255,17 @@ class Teacher:
         self._tour = None
 
     def _tour_step(self, tour: _Tour, last: bool = False) -> Future[Lesson]:
-        sightings, tour.unwritten, tour.written_at = tour.unwritten, [], time.monotonic()
-        return self._step(tour.draft, sightings, last)
+        observations, tour.unwritten, tour.written_at = tour.unwritten, [], time.monotonic()
+        return self._step(tour.draft, observations, last)
 
     def _notice_lost_step(self, step: Future[Lesson]) -> None:
         if (error := step.exception()) and not isinstance(error, Ended):
             self._trainer.failure = f'A step of the tour failed: {error}'
 
-    def _step(self, draft: Draft, sightings: Sequence[Sighting], last: bool) -> Future[Lesson]:
-        usable = [sighting for sighting in sightings if sighting.sample is not None]
+    def _step(
+        self, draft: Draft, observations: Sequence[Observation], last: bool
+    ) -> Future[Lesson]:
+        usable = [observation for observation in observations if observation.sample is not None]
 
         def write() -> Lesson:
             bound = self.settings.as_text(['max_samples'])

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 
 from oisvm_place import ISVM, InputError
 from oisvm_place.kernels.dense import RBF, Linear, Polynomial, Sigmoid
-from oisvm_place.learners.isvm_machine import ISVMMachine
+from oisvm_place.learners.isvm_solver import ISVMSolver
 from oisvm_place.recordings.table import read_table
 
 ACTIONS = [
@@ -35,30 +35,30 @@ def svc_scores(X, y, queries, classes, **parameters):
 def changes(actions, kernel, C, on_a_grid, seed):
     """Yield the model after each action, with the samples and classes that it should hold."""
     random = np.random.default_rng(seed)
-    X, y, machine = np.empty((0, 2)), np.empty(0, np.intp), ISVMMachine(kernel, C)
+    X, y, solver = np.empty((0, 2)), np.empty(0, np.intp), ISVMSolver(kernel, C)
     for action in ['learn many', *actions]:
         if action.startswith('learn'):
             new = random.normal(size=(20 if 'many' in action else 1, 2))
             new = new.round() if on_a_grid else new
             classes = np.digitize(new[:, 0] + random.normal(size=len(new)), [0, 1.5])
-            machine.learn(new, classes)
+            solver.learn(new, classes)
             X, y = np.concatenate([X, new]), np.append(y, classes)
         elif action.startswith('unlearn'):
             kept = random.random(len(y)) > (0.7 if 'many' in action else 0.1)
-            machine.keep(kept)
+            solver.keep(kept)
             X, y = X[kept], y[kept]
         elif action == 'relabel':
             y = np.where(random.random(len(y)) < 0.3, random.integers(3), y)
-            machine.relabel(y)
+            solver.relabel(y)
         elif action == 'restore':
-            state, machine = machine.state(), ISVMMachine(kernel, C)
-            machine.restore(state, X)
+            state, solver = solver.state(), ISVMSolver(kernel, C)
+            solver.restore(state, X)
         elif action == 'fit' and len(y):
-            machine = ISVMMachine(kernel, C)
-            machine.fit(X, y)
+            solver = ISVMSolver(kernel, C)
+            solver.fit(X, y)
         else:
-            machine = pickle.loads(pickle.dumps(machine))
-        yield machine.predictor(), X, y
+            solver = pickle.loads(pickle.dumps(solver))
+        yield solver.predictor(), X, y
 
 
 any_history = given(
@@ -116,9 +116,9 @@ def test_a_cache_smaller_than_the_margin_set_gives_the_same_model(method):
     )
 
 
-def test_a_machine_that_unlearned_everything_can_be_restored_and_taught_again():
+def test_a_solver_that_unlearned_everything_can_be_restored_and_taught_again():
     X, y = np.arange(4.0)[:, None], np.array([0, 0, 1, 1])
-    first, second = ISVMMachine(RBF(1.0), 10), ISVMMachine(RBF(1.0), 10)
+    first, second = ISVMSolver(RBF(1.0), 10), ISVMSolver(RBF(1.0), 10)
     first.learn(X, 1 - y)
     first.keep(np.zeros(4, bool))
     second.restore(first.state(), [])
@@ -128,11 +128,11 @@ def test_a_machine_that_unlearned_everything_can_be_restored_and_taught_again():
 
 def test_a_predictor_is_untouched_by_unlearning():
     X = np.arange(6.0)[:, None]
-    machine = ISVMMachine(RBF(1.0), 10)
-    machine.learn(X, np.array([0, 0, 1, 1, 0, 1]))
-    predictor = machine.predictor()
+    solver = ISVMSolver(RBF(1.0), 10)
+    solver.learn(X, np.array([0, 0, 1, 1, 0, 1]))
+    predictor = solver.predictor()
     before = predictor.all_scores(X)
-    machine.keep(np.arange(6) > 2)
+    solver.keep(np.arange(6) > 2)
     np.testing.assert_array_equal(predictor.all_scores(X), before)
 
 

@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from oisvm_place import LASVM, InputError
 from oisvm_place.kernels.dense import RBF
-from oisvm_place.learners.reserve import Reserve
+from oisvm_place.learners.replay_buffer import ReplayBuffer
 from oisvm_place.recordings.table import read_table
 
 
@@ -35,7 +35,7 @@ def blobs(size, classes=3, seed=0):
 def test_enough_passes_reach_the_dual_objective_of_svc(two_classes):
     X, y, _, _, gamma, svc = two_classes
     ours = LASVM(C=10, gamma=gamma, passes=5).fit(X, y)
-    alpha = ours.machine_.predictor().weights[1]
+    alpha = ours.solver_.predictor().weights[1]
     assert abs(alpha.sum()) < 1e-9 and np.abs(alpha).max() <= 10
     assert dual_objective(alpha, X[ours.support_], gamma) == pytest.approx(
         dual_objective(svc.dual_coef_[0], svc.support_vectors_, gamma), rel=1e-3
@@ -108,7 +108,7 @@ def test_a_pickle_resumes_in_the_middle_of_an_epoch():
 
 
 def test_the_reserve_is_bounded_spread_over_time_and_keeps_a_rare_class_whole():
-    reserve, classes = Reserve(RBF(1.0), 100), (np.arange(5000) % 500 == 0).astype(np.intp)
+    reserve, classes = ReplayBuffer(RBF(1.0), 100), (np.arange(5000) % 500 == 0).astype(np.intp)
     for part in np.split(np.arange(5000), 50):
         reserve.offer(part[:, None], classes[part])
     ((samples, kept_classes, positions),) = reserve.blocks(1000)

@@ -111,8 +111,8 @@ class Camera:
         wait_for(answered)
 
     def send(self, frame):
-        from oisvm_place.nodes.images import image_message
-        from oisvm_place.nodes.messages import header_at
+        from oisvm_place.nodes.common.images import image_message
+        from oisvm_place.nodes.common.messages import header_at
 
         self.stamp += 0.2
         header = header_at(self.stamp, 'camera')

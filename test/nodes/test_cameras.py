@@ -13,8 +13,8 @@ from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
 from oisvm_place import msg, srv
-from oisvm_place.nodes.base import latched
-from oisvm_place.nodes.images import image_message
+from oisvm_place.nodes.common.base import latched
+from oisvm_place.nodes.common.images import image_message
 from oisvm_place.nodes.probe import Probe, wait_for
 
 NAMES = ['a', 'b', 'c']
@@ -130,10 +130,10 @@ def test_bad_frames_are_skipped_and_counted_by_cause(camera, shared_robot, pictu
     for bad in [Image(encoding='bgr8'), short, raw('32FC1', np.ones((48, 64), np.float32))] * 2:
         camera.send(bad)
         assert camera.show(picture).top_label == 'b'
-    vitals = camera.probe.diagnostics('camera_node')
-    assert int(vitals['skipped']) == before + 6
+    diagnostics = camera.probe.diagnostics('camera_node')
+    assert int(diagnostics['skipped']) == before + 6
     for cause in ['empty', 'too little data', 'depth']:
-        assert [count for key, count in vitals.items() if cause in key] == ['2']
+        assert [count for key, count in diagnostics.items() if cause in key] == ['2']
         assert shared_robot.log('camera_node').count(cause) == 1
 
 

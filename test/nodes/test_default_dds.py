@@ -18,9 +18,9 @@ from sensor_msgs.msg import Image
 from oisvm_place import msg
 from oisvm_place.features.cues import Extractor
 from oisvm_place.features.settings import CueSettings
-from oisvm_place.nodes.images import image_message
+from oisvm_place.nodes.common.images import image_message
+from oisvm_place.nodes.common.messages import features_message, header_at
 from oisvm_place.nodes.local import LocalRos
-from oisvm_place.nodes.messages import features_message, header_at
 from oisvm_place.nodes.probe import Probe, wait_for
 
 ISOLATED = [

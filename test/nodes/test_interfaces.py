@@ -13,9 +13,9 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
 
 from oisvm_place import srv
+from oisvm_place.nodes.common.outlets import CameraOutlet, LidarOutlet
+from oisvm_place.nodes.common.parameters import FROM_LAUNCH, OF_ROS
 from oisvm_place.nodes.local import executable, share
-from oisvm_place.nodes.outlets import CameraOutlet, LidarOutlet
-from oisvm_place.nodes.parameters import FROM_LAUNCH, OF_ROS
 from oisvm_place.nodes.probe import wait_for
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 from oisvm_place import srv
-from oisvm_place.nodes.base import latched
+from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.probe import wait_for
 
 

@@ -16,11 +16,11 @@ from visualization_msgs.msg import MarkerArray
 from oisvm_place import PipeInspector, msg, srv
 from oisvm_place.cli.main import main
 from oisvm_place.features.scan import Scan
-from oisvm_place.nodes.base import latched
-from oisvm_place.nodes.outlets import odometry_message, scan_message
+from oisvm_place.nodes.common.base import latched
+from oisvm_place.nodes.common.outlets import odometry_message, scan_message
 from oisvm_place.nodes.probe import wait_for
-from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.sensors.pose import Pose
 
 BAGS = Path(__file__).parents[2] / 'rosbags'
 

@@ -16,9 +16,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from oisvm_place import RoomRecognizer, msg, srv
 from oisvm_place.colors import color_of
-from oisvm_place.nodes.base import latched
+from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.probe import wait_for
-from oisvm_place.recordings.messages import image_from
+from oisvm_place.sensors.messages import image_from
 
 
 @pytest.fixture(scope='module')
@@ -230,10 +230,10 @@ def test_parameters_have_descriptions_and_ranges(camera):
 
 def test_diagnostics_tell_the_models_size_and_the_backlog(camera, views):
     teach(camera, 'kitchen', views[0])
-    vitals = camera.probe.diagnostics('learner_node')
-    assert 0 < int(vitals['model size']) <= 10
-    assert vitals['training backlog'] == '0'
-    assert {'rate (Hz)', 'delay (ms)', 'dropped', 'skipped'} <= vitals.keys()
+    diagnostics = camera.probe.diagnostics('learner_node')
+    assert 0 < int(diagnostics['model size']) <= 10
+    assert diagnostics['training backlog'] == '0'
+    assert {'rate (Hz)', 'delay (ms)', 'dropped', 'skipped'} <= diagnostics.keys()
 
 
 def test_the_console_corrects_the_moment_of_the_first_keystroke(camera, shared_robot, views):

@@ -3,7 +3,8 @@ import pytest
 
 from oisvm_place import PipeInspector
 from oisvm_place.features import Scan
-from oisvm_place.recordings.items import Pose, Sweep
+from oisvm_place.recordings.items import Sweep
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.pipe import Drive
 
 

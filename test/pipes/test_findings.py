@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from oisvm_place import PipeInspector
-from oisvm_place.recordings.items import Pose
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.pipe import Defect, Drive
 
 RADIUS = 0.3

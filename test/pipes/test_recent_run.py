@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from oisvm_place.features.recent_run import RecentCenter
+from oisvm_place.pipes.geometry.recent_run import RecentCenter
 
 
 def ring(first, scans, depth=0.03):

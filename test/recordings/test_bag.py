@@ -11,8 +11,8 @@ import yaml
 from rosbags.typesys import Stores, get_typestore
 
 from oisvm_place.errors import InputError
-from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.sensors.pose import Pose
 from rosbags import rosbag1, rosbag2
 
 ROS2, ROS1 = get_typestore(Stores.ROS2_JAZZY), get_typestore(Stores.ROS1_NOETIC)

@@ -7,8 +7,8 @@ import pytest
 
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.idol2 import file_name, find_sequences, parse_name
-from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.sensors.pose import Pose
 
 ROOMS = {
     'BO': 'one-person office',

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from oisvm_place.errors import InputError
-from oisvm_place.recordings.messages import image_from, pose_from, roll_from, stamp_of
+from oisvm_place.sensors.messages import image_from, pose_from, roll_from, stamp_of
 
 
 def raw(pixels, encoding, padding=0, **changes):
@@ -205,7 +205,7 @@ def test_live_nodes_can_read_messages_and_labels_without_rosbags(tmp_path):
     (tmp_path / 'a.bag').touch()
     program = (
         'import sys; sys.modules["rosbags"] = None\n'
-        'from oisvm_place.recordings import labels, messages, recording, writer\n'
+        'from oisvm_place.recordings import labels, recording, writer\n'
         'recording.open_recording(sys.argv[1])'
     )
     command = [sys.executable, '-P', '-c', program, tmp_path / 'a.bag']

@@ -5,10 +5,11 @@ from rosbags.highlevel import AnyReader
 
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
-from oisvm_place.recordings.items import Pose, Sweep
+from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import Interval
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.recordings.writer import BagWriter
+from oisvm_place.sensors.pose import Pose
 
 
 @pytest.mark.parametrize('gray', [False, True])

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from oisvm_place import InputError, PipeInspector, RoomRecognizer
-from oisvm_place.recordings.items import Pose
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room_map import central_pose
+from oisvm_place.sensors.pose import Pose
 
 
 def watch(rooms, frames, start=100.0):

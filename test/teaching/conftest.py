@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from oisvm_place.kernels.dense import RBF
-from oisvm_place.learners.isvm_machine import ISVMMachine
-from oisvm_place.learners.lasvm_machine import LASVMMachine
-from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.learners.isvm_solver import ISVMSolver
+from oisvm_place.learners.lasvm_solver import LASVMSolver
+from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.teaching.settings import TeachingSettings
 from oisvm_place.teaching.subject import Subject
 from oisvm_place.teaching.teacher import Teacher
 
-MACHINES = {
-    'oisvm': lambda kernel: OISVMMachine(kernel, 10.0, 0.1, None),
-    'lasvm': lambda kernel: LASVMMachine(kernel, 10.0),
-    'isvm': lambda kernel: ISVMMachine(kernel, 10.0),
+SOLVERS = {
+    'oisvm': lambda kernel: OISVMSolver(kernel, 10.0, 0.1, None),
+    'lasvm': lambda kernel: LASVMSolver(kernel, 10.0),
+    'isvm': lambda kernel: ISVMSolver(kernel, 10.0),
 }
 
 
@@ -26,10 +26,10 @@ def new_teacher():
     def new(path=None, learner='oisvm', signature=None, live=False, copy=False, **settings):
         settings.setdefault('silence_seconds', 20)  # A loaded machine must not end a tour.
         kernel = RBF(0.5)
-        machine = MACHINES[learner] if isinstance(learner, str) else learner
+        solver = SOLVERS[learner] if isinstance(learner, str) else learner
         subject = Subject(
             kernel,
-            lambda: machine(kernel),
+            lambda: solver(kernel),
             signature or {'points': '3'},
             {'learner': learner if isinstance(learner, str) else 'oisvm'},
         )

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from oisvm_place.errors import InputError
-from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.teaching.backup import back_up
 from oisvm_place.teaching.model_file import ModelFile, default_model_file, stored_settings
 
@@ -37,7 +37,7 @@ def test_the_default_file_is_under_ros_home(monkeypatch):
 def test_a_restart_learns_only_what_is_new(new_teacher, taught, cloud, answer):
     learned = []
 
-    class Watched(OISVMMachine):
+    class Watched(OISVMSolver):
         def learn(self, samples, classes):
             learned.append(len(samples))
             super().learn(samples, classes)
@@ -174,7 +174,7 @@ def test_a_damaged_snapshot_costs_no_lesson(new_teacher, taught, answer):
 
 
 def test_a_snapshot_that_cannot_be_made_costs_no_lesson(new_teacher, cloud, tmp_path):
-    class Huge(OISVMMachine):
+    class Huge(OISVMSolver):
         def state(self):
             raise MemoryError
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from oisvm_place.errors import InputError
-from oisvm_place.recordings.items import Pose
 from oisvm_place.recordings.labels import Interval
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.intervals import labeled_intervals
-from oisvm_place.teaching.lesson import Lesson, Sighting
+from oisvm_place.teaching.lesson import Lesson, Observation
 
 
 def drive(teacher, points, start):
@@ -149,9 +149,9 @@ def test_closing_keeps_the_tour_so_far(new_teacher, cloud, tmp_path):
 
 def test_a_recording_becomes_a_lesson_for_each_stretch(new_teacher, cloud):
     labels = ['a'] * 300 + [None] * 5 + ['a'] * 2 + ['b'] * 3
-    sightings = [Sighting(point, float(n)) for n, point in enumerate(cloud(0, len(labels)))]
+    observations = [Observation(point, float(n)) for n, point in enumerate(cloud(0, len(labels)))]
     teacher = new_teacher()
-    lessons = teacher.teach_recording(zip(labels, sightings))
+    lessons = teacher.teach_recording(zip(labels, observations))
     assert [(x.label, x.start, x.end) for x in lessons] == [
         ('a', 0, 299),
         ('a', 305, 306),

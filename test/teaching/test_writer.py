@@ -8,7 +8,7 @@ import pytest
 
 from oisvm_place.errors import InputError
 from oisvm_place.teaching.ledger import Ledger
-from oisvm_place.teaching.lesson import Sighting
+from oisvm_place.teaching.lesson import Observation
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def test_a_change_cannot_be_canceled(new_teacher, cloud):
 def test_a_recording_that_breaks_off_changes_nothing(new_teacher, cloud, tmp_path, failure):
     def recording():
         for number, point in enumerate(cloud(3, 600)):
-            yield f'room {number // 280}', Sighting(point)
+            yield f'room {number // 280}', Observation(point)
         raise failure
 
     teacher = new_teacher(tmp_path / 'm', max_samples=20)

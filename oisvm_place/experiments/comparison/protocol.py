@@ -24,10 +24,10 @@ from oisvm_place.experiments.comparison.settings import CompareSettings
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.experiments.splits import split
 from oisvm_place.kernels.dense import RBF
-from oisvm_place.learners.isvm_machine import ISVMMachine
-from oisvm_place.learners.lasvm_machine import LASVMMachine
-from oisvm_place.learners.libsvm_machine import BatchMachine
-from oisvm_place.learners.machine import Machine, Predictor
+from oisvm_place.learners.isvm_solver import ISVMSolver
+from oisvm_place.learners.lasvm_solver import LASVMSolver
+from oisvm_place.learners.libsvm_solver import BatchSolver
+from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.pipes.results import HEALTHY
 from oisvm_place.recordings.labels import label_key
 
@@ -170,24 +170,24 @@ def _learn(
     trial: Trial, samples: Floats, classes: Indices, sizes: list[int]
 ) -> tuple[list[Predictor], list[float]]:
     """Return the model at each size, and the processor time that it took from the start."""
-    machine = _new_machine(trial)
+    solver = _new_solver(trial)
     models, seconds = [], []
     for start, stop in zip([0, *sizes], sizes):
         began = time.thread_time()
-        machine.learn(samples[start:stop], classes[start:stop])
-        if isinstance(machine, LASVMMachine) and stop == len(samples):
-            machine.finish()
-        models.append(machine.predictor())
+        solver.learn(samples[start:stop], classes[start:stop])
+        if isinstance(solver, LASVMSolver) and stop == len(samples):
+            solver.finish()
+        models.append(solver.predictor())
         seconds.append(time.thread_time() - began)
     # The batch SVM starts anew each time, and the others build on the last model.
     return models, seconds if trial.learner == 'batch' else np.cumsum(seconds).tolist()
 
 
-def _new_machine(trial: Trial) -> Machine:
+def _new_solver(trial: Trial) -> Solver:
     kernel = RBF(trial.gamma)
     if trial.learner == 'LASVM':  # As published: it finishes on schedule, and rehearses nothing.
-        return LASVMMachine(kernel, trial.C, trial.tau, always_finish=False, reserve=1)
-    return (ISVMMachine if trial.learner == 'ISVM' else BatchMachine)(kernel, trial.C)
+        return LASVMSolver(kernel, trial.C, trial.tau, always_finish=False, reserve=1)
+    return (ISVMSolver if trial.learner == 'ISVM' else BatchSolver)(kernel, trial.C)
 
 
 def _scores(models: list[Predictor], train: Floats, samples: Floats, gamma: float) -> Floats:

@@ -28,9 +28,9 @@ from oisvm_place.kernels.base import Kernel
 from oisvm_place.kernels.histogram import SparseChi2
 from oisvm_place.kernels.matching import Matching
 from oisvm_place.kernels.precomputed import Precomputed
-from oisvm_place.learners.libsvm_machine import BatchMachine, FixedPartitionMachine
-from oisvm_place.learners.machine import Machine
-from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.learners.libsvm_solver import BatchSolver, FixedPartitionSolver
+from oisvm_place.learners.oisvm_solver import OISVMSolver
+from oisvm_place.learners.solver import Solver
 from oisvm_place.recordings.idol2 import Idol2Sequence, find_sequences
 
 BATCH, FIXED_PARTITION = 'Batch SVM', 'Fixed partition'
@@ -48,10 +48,10 @@ class Method(NamedTuple):
     name: str
     eta: float | None = None
 
-    def machine(self, kernel: Kernel, C: float) -> Machine:
+    def solver(self, kernel: Kernel, C: float) -> Solver:
         if self.eta is not None:
-            return OISVMMachine(kernel, C, self.eta)
-        return (BatchMachine if self.name == BATCH else FixedPartitionMachine)(kernel, C)
+            return OISVMSolver(kernel, C, self.eta)
+        return (BatchSolver if self.name == BATCH else FixedPartitionSolver)(kernel, C)
 
 
 class _Cue(NamedTuple):
@@ -149,11 +149,11 @@ def _learn_in_steps(
     """Return, for each step, the model's size and its accuracy on each test sequence."""
     order, method = unit
     taught, tested = np.split(matrix, [matrix.shape[1]])
-    machine = method.machine(Precomputed(taught, problem.positive_definite), problem.C)
+    solver = method.solver(Precomputed(taught, problem.positive_definite), problem.C)
     sizes, accuracies = [], []
     for part in (problem.taught[i][first::PARTS] for i in order for first in range(PARTS)):
-        machine.learn(part, problem.classes[part])
-        model = machine.predictor()
+        solver.learn(part, problem.classes[part])
+        model = solver.predictor()
         kept = np.asarray(model.store.samples(np.arange(len(model.store))))
         answers = (tested.take(kept, axis=1) @ model.weights.T + model.bias).argmax(axis=1)
         right = answers == problem.classes[len(taught) :]

@@ -8,9 +8,9 @@ from oisvm_place.arrays import Floats
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.experiments.pipe_samples import read_samples
-from oisvm_place.experiments.tuning.exam import Exam, Score, evenly_thinned, ranking
+from oisvm_place.experiments.tuning.cross_validation import Exam, Score, evenly_thinned, ranking
 from oisvm_place.experiments.tuning.grid import Grid
-from oisvm_place.pipes.learning import new_machine, pipe_kernel
+from oisvm_place.pipes.learning import new_solver, pipe_kernel
 from oisvm_place.pipes.settings import PipeSettings
 
 
@@ -34,10 +34,10 @@ def search(
 def _score(samples: Floats, exam: Exam, settings: PipeSettings) -> list[Score] | str:
     kernel, scores = pipe_kernel(settings), []
     for train, test in exam.splits:
-        machine = new_machine(settings, kernel)
+        solver = new_solver(settings, kernel)
         try:
-            machine.fit(samples[train], exam.classes[train])
-            scores.append(exam.score(machine.predictor(), samples, test))
+            solver.fit(samples[train], exam.classes[train])
+            scores.append(exam.score(solver.predictor(), samples, test))
         except InputError as error:  # This kernel does not suit these samples; others may.
             return str(error)
     return scores

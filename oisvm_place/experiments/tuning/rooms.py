@@ -12,7 +12,7 @@ from oisvm_place.arrays import Array, Floats, Image
 from oisvm_place.experiments.frames import Described, describe
 from oisvm_place.experiments.gram import kernel_matrix
 from oisvm_place.experiments.jobs import Jobs
-from oisvm_place.experiments.tuning.exam import Exam, Score, evenly_thinned, ranking
+from oisvm_place.experiments.tuning.cross_validation import Exam, Score, evenly_thinned, ranking
 from oisvm_place.experiments.tuning.grid import Grid
 from oisvm_place.features.cues import Extractor, cue_kernel
 from oisvm_place.features.settings import CUES, CueSettings
@@ -21,7 +21,7 @@ from oisvm_place.kernels.dense import RBF
 from oisvm_place.kernels.fusion import Fusion
 from oisvm_place.kernels.histogram import SparseChi2
 from oisvm_place.kernels.precomputed import Precomputed
-from oisvm_place.learners.oisvm_machine import OISVMMachine
+from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.recordings.items import Frame
 from oisvm_place.recordings.labels import Spellings
 from oisvm_place.recordings.recording import Recording
@@ -74,14 +74,14 @@ def _score_fold(
     kernel, rows = Precomputed(matrix, positive_definite), np.arange(len(matrix))
     scores, state = {}, None
     for C in sorted(costs):
-        machine = OISVMMachine(kernel, C, eta, max_basis or None)
+        solver = OISVMSolver(kernel, C, eta, max_basis or None)
         if state:
-            machine.restore(state, list(train))
+            solver.restore(state, list(train))
         else:
-            machine.fit(train, exam.classes[train])
-            machine.settle()
-        state = machine.state()
-        scores[C] = exam.score(machine.predictor(), rows, test)
+            solver.fit(train, exam.classes[train])
+            solver.refine()
+        state = solver.state()
+        scores[C] = exam.score(solver.predictor(), rows, test)
     return [scores[C] for C in costs]
 
 

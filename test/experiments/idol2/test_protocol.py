@@ -118,10 +118,10 @@ def test_an_interrupted_run_resumes_without_describing_a_frame_again(two, tmp_pa
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(protocol, 'OISVMMachine', interrupt)
+        patch.setattr(protocol, 'OISVMSolver', interrupt)
         run(two, tmp_path / 'cache')
     with monkeypatch.context() as patch:
-        for finished in 'cv2.imdecode', f'{protocol.__name__}.BatchMachine':
+        for finished in 'cv2.imdecode', f'{protocol.__name__}.BatchSolver':
             patch.setattr(finished, None)
         patch.setattr(protocol.SparseChi2, 'store', None)
         resumed = run(two, tmp_path / 'cache')

@@ -1,0 +1,1 @@
+"""What the nodes of rooms and of pipes share."""

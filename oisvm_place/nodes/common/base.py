@@ -1,0 +1,82 @@
+"""What every node has: parameters, diagnostics, a steady tick and an orderly end."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, Generic, Self
+
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from oisvm_place.nodes.common.health import Health
+from oisvm_place.nodes.common.parameters import Parameters, S, given_parameters
+from oisvm_place.nodes.common.process import Stop, Stopped
+
+TICKS_PER_SECOND = 4
+
+
+def latched(depth: int = 1) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class BaseNode(Node, Generic[S]):
+    def __init__(self, name: str, kind: type[S], stop: Stop) -> None:
+        super().__init__(name)
+        self.cleanup = ExitStack()
+        self.on_tick: list[Callable[[], Any]] = []
+        self.health = Health(self)
+        settings = self.first_settings(kind, given_parameters(self))
+        self._declared = Parameters(self, settings, self.reconfigure)
+        self._stop = stop
+        self._ticks = 0
+        self.spinner = SingleThreadedExecutor()
+        self.spinner.add_node(self)
+        # Steady, because a paused simulation must not silence the warnings.
+        clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(1 / TICKS_PER_SECOND, self._tick, clock=clock)
+
+    @property
+    def settings(self) -> S:
+        return self._declared.settings
+
+    def first_settings(self, kind: type[S], given: dict[str, Any]) -> S:
+        return kind().changed(given)
+
+    def reconfigure(self, settings: S) -> None:
+        """Apply a change of live parameters, or refuse it with an `InputError`."""
+
+    def diagnostics(self) -> dict[str, object]:
+        """Return this node's own entries in /diagnostics."""
+        return {}
+
+    def run(self) -> None:
+        self.spin_until(lambda: False)
+
+    def spin_until(self, done: Callable[[], object], seconds: float = math.inf) -> bool:
+        """Serve callbacks until `done()` or for `seconds`, and say whether it was done."""
+        deadline = time.monotonic() + seconds
+        while not self._stop.asked:
+            if done():
+                return True
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            # The tick ends each wait soon enough, and a timeout costs a timer for every spin.
+            self.spinner.spin_once(None if left > 1 / TICKS_PER_SECOND else left)
+        raise Stopped
+
+    def _tick(self) -> None:
+        for work in self.on_tick:
+            work()
+        self._ticks += 1
+        if self._ticks % TICKS_PER_SECOND == 0:
+            self.health.report(self.diagnostics())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.cleanup.close()
+        self.destroy_node()

@@ -1,0 +1,241 @@
+"""Subscriptions that take their type and their QoS from whoever publishes."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from ament_index_python import get_package_share_directory
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from rclpy.subscription import Subscription
+
+from oisvm_place.errors import InputError
+from oisvm_place.nodes.common.base import BaseNode
+from oisvm_place.nodes.common.parameters import overrides
+
+T = TypeVar('T')
+
+QUIET_SECONDS = 3.0
+LOSS_WINDOW = 20  # Messages. Losing a fifth of them earns a warning.
+
+
+def type_name(kind: type) -> str:
+    return f'{kind.__module__.split(".")[0]}/msg/{kind.__name__}'
+
+
+class Input:
+    """Follows the publishers of a topic, which may start late, restart or change."""
+
+    def __init__(
+        self, node: BaseNode, topic: str, kinds: Sequence[type], depth: int, fallback: str = ''
+    ) -> None:
+        self.topic = node.resolve_topic_name(topic)
+        self._node = node
+        self._topics = [self.topic, self.topic + fallback] if fallback else [self.topic]
+        self._kinds = {type_name(kind): kind for kind in kinds}
+        self._depth = depth
+        self._publishers: list[Any] = []
+        self._choice: tuple[Any, ...] = ()
+        self._subscription: Subscription | None = None
+        node.on_tick.append(self._follow)
+
+    def _follow(self) -> None:
+        for topic in self._topics:
+            found = self._node.get_publishers_info_by_topic(topic)
+            self._publishers = [each for each in found if each.topic_type in self._kinds]
+            if self._publishers:
+                choice = (topic, self._publishers[0].topic_type, self._qos())
+                if choice != self._choice:
+                    self._subscribe(*choice)
+                return
+
+    def _qos(self) -> QoSProfile:
+        """Be reliable if every publisher is: only then are the lost parts of a frame sent again."""
+        offers = {each.qos_profile.reliability for each in self._publishers}
+        reliable = offers == {ReliabilityPolicy.RELIABLE}
+        reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        return QoSProfile(depth=self._depth, reliability=reliability)
+
+    def _subscribe(self, topic: str, kind: str, qos: QoSProfile) -> None:
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._choice = (topic, kind, self._qos())
+        prefix, given = f'qos_overrides.{topic}.subscription.', overrides(self._node)
+        policies = [each for each in QoSPolicyKind if prefix + each.name.lower() in given]
+        self._subscription = self._node.create_subscription(
+            self._kinds[kind],
+            topic,
+            self._receive,  # type: ignore[arg-type]  # rclpy's types lack the form with info.
+            qos,
+            callback_group=self._callback_group(),
+            qos_overriding_options=QoSOverridingOptions(policies),
+        )
+
+    def _callback_group(self) -> Any:
+        return self._node.default_callback_group
+
+    def _receive(self, message: Any, info: Mapping[str, Any]) -> None:
+        """Deal with a message that the executor took."""
+
+    def _take(self) -> tuple[Any, Mapping[str, Any]] | None:
+        """Return the next message that waits, with its info, without going through the executor."""
+        if not self._subscription:
+            return None
+        with self._subscription.handle:
+            return self._subscription.handle.take_message(self._subscription.msg_type, False)
+
+
+class Stream(Input):
+    """A node's main input. It survives bad messages, never lags, and explains silence.
+
+    Messages are handled in order, until one has waited for `patience` seconds. Then all but the
+    newest are dropped.
+    """
+
+    def __init__(
+        self,
+        node: BaseNode,
+        topic: str,
+        kinds: Sequence[type],
+        handle: Callable[[Any], object],
+        depth: int = 8,
+        patience: float = 0.25,
+        fallback: str = '',
+    ) -> None:
+        super().__init__(node, topic, kinds, depth, fallback)
+        self._handle = handle
+        self._patience = patience
+        self._heard_at = time.monotonic()
+        self._unstamped = False
+        self._number: int | None = None
+        self._expected = self._lost = 0
+        node.on_tick.append(self._explain_silence)
+
+    def _receive(self, message: Any, info: Mapping[str, Any]) -> None:
+        late = time.time() - info['received_timestamp'] / 1e9 > self._patience
+        self._count_missing(info, late)
+        for _ in range(self._depth if late else 0):
+            if not (newer := self._take()):
+                break
+            message, info = newer
+            self._node.health.dropped += 1
+            self._count_missing(info, late)
+        self._stamp_if_unstamped(message)
+        try:
+            self._handle(message)
+        except Exception as error:  # One bad message never stops a node.
+            self._node.health.skip(error)
+        else:
+            self._node.health.count(time.time() - info['source_timestamp'] / 1e9)
+        self._heard_at = time.monotonic()
+
+    def _stamp_if_unstamped(self, message: Any) -> None:
+        """One stamp of zero is the start of a clock. More of them are a driver that sets none."""
+        zero = not (message.header.stamp.sec or message.header.stamp.nanosec)
+        if zero and self._unstamped:
+            message.header.stamp = self._node.get_clock().now().to_msg()
+        self._unstamped = zero
+
+    def _count_missing(self, info: Mapping[str, Any], late: bool) -> None:
+        last, self._number = self._number, info.get('publication_sequence_number')
+        if not last or not self._number or self._number <= last or len(self._publishers) != 1:
+            return
+        missing = self._number - last - 1
+        self._node.health.dropped += missing
+        if late:  # Our own queue overflowed, which no profile cures.
+            return
+        self._expected += missing + 1
+        self._lost += missing
+        if self._expected >= LOSS_WINDOW:
+            if self._lost * 5 >= self._expected and self._best_effort():
+                lost = f'{self._lost} of {self._expected} messages on {self.topic} were lost.'
+                self._node.health.warn('loss', f'{lost} {large_frames_advice()}')
+            self._expected = self._lost = 0
+
+    def _best_effort(self) -> bool:
+        return self._qos().reliability == ReliabilityPolicy.BEST_EFFORT
+
+    def _explain_silence(self) -> None:
+        if time.monotonic() - self._heard_at > QUIET_SECONDS:
+            self._heard_at = time.monotonic() - 1  # Looks again before the warning lapses.
+            text = f'Nothing arrives on {self.topic}. {self._why_silent()} {self._candidates()}'
+            self._node.health.warn(text, text)  # Topics that are found late are logged at once.
+
+    def _why_silent(self) -> str:
+        if not self._publishers or not self._subscription:
+            others = self._node.get_publishers_info_by_topic(self.topic)
+            return f'Its type is {others[0].topic_type}.' if others else 'Nobody publishes it.'
+        if not self._best_effort():
+            return 'Its publisher is silent.'
+        if self._subscription.qos_profile.reliability == ReliabilityPolicy.RELIABLE:
+            return 'Its publisher is best-effort, which is incompatible with the QoS override.'
+        return f'Its publisher is silent, or every message is lost. {large_frames_advice()}'
+
+    def _candidates(self) -> str:
+        names = ' or '.join(kind.__name__ for kind in self._kinds.values())
+        topics = [
+            topic
+            for topic, kinds in self._node.get_topic_names_and_types()
+            if self._kinds.keys() & kinds
+            and any(
+                each.node_name != self._node.get_name()
+                for each in self._node.get_publishers_info_by_topic(topic)
+            )
+        ]
+        return f'Topics of type {names}: {", ".join(topics) or "none"}.'
+
+
+def large_frames_advice() -> str:
+    profile = Path(get_package_share_directory('oisvm_place'), 'config/fastdds-large-frames.xml')
+    return (
+        'A best-effort driver loses large messages with default DDS settings: make it reliable, '
+        f'or start it with FASTRTPS_DEFAULT_PROFILES_FILE={profile}.'
+    )
+
+
+class NeverCalled(ReentrantCallbackGroup):
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+class Latest(Input, Generic[T]):
+    """A side input, such as a pose. It is read on demand, so its rate costs no Python time.
+
+    A value stands for `lifetime` seconds. AMCL's must last, as it is silent while the robot stands.
+    """
+
+    def __init__(
+        self,
+        node: BaseNode,
+        topic: str,
+        kinds: Sequence[type],
+        convert: Callable[[Any], T],
+        lifetime: float = math.inf,
+    ) -> None:
+        super().__init__(node, topic, kinds, depth=1)
+        self._convert = convert
+        self._lifetime = lifetime
+        self._value: T | None = None
+        self._expiry = math.inf
+
+    def get(self) -> T | None:
+        if taken := self._take():
+            try:
+                self._value = self._convert(taken[0])
+                self._expiry = time.monotonic() + self._lifetime
+            except InputError as error:
+                self._node.health.skip(error)
+        return self._value if time.monotonic() < self._expiry else None
+
+    def _qos(self) -> QoSProfile:
+        qos = super()._qos()
+        offers = {each.qos_profile.durability for each in self._publishers}
+        if offers == {DurabilityPolicy.TRANSIENT_LOCAL}:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        return qos
+
+    def _callback_group(self) -> Any:
+        return NeverCalled()

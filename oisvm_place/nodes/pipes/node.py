@@ -1,0 +1,84 @@
+"""pipe_node: scans in, states and findings out."""
+
+from concurrent.futures import Future
+from typing import Any
+
+from nav_msgs.msg import Odometry
+from rclpy.duration import Duration
+from rclpy.publisher import Publisher
+from sensor_msgs.msg import Imu, LaserScan
+from std_srvs.srv import Trigger
+
+from oisvm_place import msg, srv
+from oisvm_place.nodes.common.base import latched
+from oisvm_place.nodes.common.inputs import Latest, Stream
+from oisvm_place.nodes.common.messages import filled, header_at
+from oisvm_place.nodes.common.process import Stop
+from oisvm_place.nodes.common.settings import PipeParameters
+from oisvm_place.nodes.common.teachable import TeachableNode, given
+from oisvm_place.nodes.pipes.markers import FRAME, PipeMarkers
+from oisvm_place.pipes.inspector import PipeInspector
+from oisvm_place.pipes.settings import PipeSettings
+from oisvm_place.sensors.messages import pose_from, roll_from, scan_from, stamp_of
+
+# Odometry that has stopped must not put every later finding at one distance.
+SIDE_INPUT_SECONDS = 2.0
+
+
+class PipeNode(TeachableNode[PipeParameters]):
+    subject = 'pipe'
+
+    def __init__(self, stop: Stop) -> None:
+        super().__init__('pipe_node', PipeParameters, stop)
+        self._inspector: PipeInspector = self.open(PipeInspector, PipeSettings)
+        self.offer(Trigger, 'new_drive', self._new_drive)
+        self._states = self.create_publisher(msg.PipeState, 'pipe/state', 50)
+        self._findings = self._findings_publisher()
+        self._markers = PipeMarkers(self, 'pipe/markers', lambda: self._inspector.findings)
+        self._pose = Latest(self, 'pose', [Odometry], pose_from, SIDE_INPUT_SECONDS)
+        self._roll = Latest(self, 'imu', [Imu], roll_from, SIDE_INPUT_SECONDS)
+        # A dropped scan may be the only one of a defect, so scans wait longer than frames do.
+        Stream(self, 'scan', [LaserScan], self._on_scan, depth=100, patience=1.0)
+        self.on_tick.append(self._settle_findings)
+
+    def diagnostics(self) -> dict[str, object]:
+        return {**super().diagnostics(), 'findings': len(self._inspector.findings)}
+
+    def _on_scan(self, message: LaserScan) -> None:
+        state = self._inspector.observe(
+            scan_from(message), stamp_of(message), self._pose.get(), self._roll.get()
+        )
+        tour = self.teacher.tour or ''
+        self._states.publish(filled(msg.PipeState, state, header=message.header, tour=tour))
+        self._markers.show(state)
+        self._publish_findings()
+
+    def _settle_findings(self) -> None:
+        if self.teacher.silent:
+            self._inspector.finish()
+        self._publish_findings()
+
+    def _publish_findings(self) -> None:
+        for finding in self._inspector.updates():
+            header = header_at(finding.end_stamp, FRAME)
+            self._findings.publish(filled(msg.Finding, finding, header=header))
+            self._markers.stale = True
+
+    async def _new_drive(self, request: Any, response: Any) -> str:
+        self._inspector.finish()
+        self._publish_findings()
+        self._inspector.restart()
+        self.teacher.restart()
+        self._markers.clear()
+        self._findings.wait_for_all_acked(Duration(seconds=0.2))
+        self.destroy_publisher(self._findings)  # Only this drops the findings that it has latched.
+        self._findings = self._findings_publisher()
+        return 'Distances and findings start afresh. The lessons stay.'
+
+    def _findings_publisher(self) -> Publisher:
+        return self.create_publisher(msg.Finding, 'pipe/findings', latched(1000))
+
+    def correct(self, request: srv.Correct.Request) -> Future:
+        return self._inspector.correct(
+            request.label, given(request.start), given(request.end), given(request.finding)
+        )

@@ -1,0 +1,1 @@
+"""The camera node and the learner node."""

@@ -1,0 +1,82 @@
+"""learner_node: features in, rooms out."""
+
+from array import array
+from concurrent.futures import Future
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from nav_msgs.msg import Odometry
+from std_msgs.msg import String
+
+from oisvm_place import msg, srv
+from oisvm_place.errors import InputError
+from oisvm_place.nodes.common.base import latched
+from oisvm_place.nodes.common.inputs import Latest, Stream
+from oisvm_place.nodes.common.messages import features_from, filled, pose_message
+from oisvm_place.nodes.common.process import Stop
+from oisvm_place.nodes.common.settings import LearnerParameters
+from oisvm_place.nodes.common.teachable import TeachableNode, given
+from oisvm_place.nodes.rooms.markers import RoomMarkers
+from oisvm_place.rooms.recognizer import RoomRecognizer
+from oisvm_place.rooms.settings import RoomSettings
+from oisvm_place.sensors.messages import pose_from, stamp_of
+
+
+class LearnerNode(TeachableNode[LearnerParameters]):
+    subject = 'place'
+
+    def __init__(self, stop: Stop) -> None:
+        super().__init__('learner_node', LearnerParameters, stop)
+        self._recognizer: RoomRecognizer = self.open(RoomRecognizer, RoomSettings)
+        self.offer(srv.Locate, 'locate', self._locate)
+        self._rooms = self.create_publisher(msg.Room, 'place/room', 10)
+        self._requests = self.create_publisher(msg.Room, 'place/label_request', 1)
+        self._names = self.create_publisher(String, 'place/room_name', latched())
+        self._markers = RoomMarkers(self, 'place/markers', self.teacher.labels)
+        self._name, self._unsure = '', False
+        self._names.publish(String())
+        self._pose = Latest(self, 'pose', [Odometry, PoseWithCovarianceStamped], pose_from)
+        Stream(self, 'place/features', [msg.Features], self._on_features, depth=10)
+        self.on_tick.append(self._notice_silence)
+
+    def _on_features(self, message: msg.Features) -> None:
+        pose = self._pose.get()
+        room = self._recognizer.observe(features_from(message), stamp_of(message), pose)
+        answer = filled(
+            msg.Room,
+            room,
+            header=message.header,
+            labels=list(room.scores),
+            scores=array('f', room.scores.values()),
+            tour=self.teacher.tour or '',
+        )
+        self._rooms.publish(answer)
+        if room.unsure and not self._unsure:
+            self._requests.publish(answer)
+        self._unsure = room.unsure
+        self._announce(room.label)
+        self._markers.show(answer, pose)
+
+    def _notice_silence(self) -> None:
+        if self._name and self.teacher.silent:
+            self._announce('')
+            self._markers.show_unknown()
+
+    def _announce(self, name: str) -> None:
+        if name != self._name:
+            self._name = name
+            self._names.publish(String(data=name))
+
+    def correct(self, request: srv.Correct.Request) -> Future:
+        if request.finding >= 0:
+            raise InputError('Only pipes have findings. Give a start and an end, or neither.')
+        return self.teacher.correct(request.label, given(request.start), given(request.end))
+
+    def learned(self, lesson: msg.Lesson) -> None:
+        self._markers.relabel(lesson)
+
+    async def _locate(self, request: Any, response: Any) -> str:
+        pose = self._recognizer.locate(request.label)
+        response.pose = PoseStamped(pose=pose_message(pose))
+        response.pose.header.frame_id = pose.frame
+        return f'{request.label} is at x {pose.x:.2f}, y {pose.y:.2f} in the frame {pose.frame}.'

@@ -1,0 +1,1 @@
+"""What sensors send, as arrays, stamps and poses. Nodes and recordings share it."""

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics.pairwise import rbf_kernel
+
+from oisvm_place.kernels.dense import RBF
+from oisvm_place.learners.oisvm_solver import OISVMSolver
+
+GAMMA, C = 0.5, 100
+
+
+def new_solver(max_basis=None, eta=0.1, C=C):
+    return OISVMSolver(RBF(GAMMA), C, eta, max_basis)
+
+
+def walk(room, count, start=0):
+    """A straight path on which each frame is independent of those before it."""
+    return np.column_stack([0.7 * np.arange(start, start + count), np.full(count, 20.0 * room)])
+
+
+def assert_optimal(solver, X, classes, C=C):
+    """The gradient of the paper's objective (Eq. 9) vanishes, for the basis that was chosen."""
+    predictor = solver.predictor()
+    K = rbf_kernel(X, X[predictor.positions], gamma=GAMMA) if solver.basis_size else X[:, :0]
+    scores = K @ predictor.weights.T + predictor.bias
+    np.testing.assert_allclose(predictor.all_scores(X), scores, atol=1e-8)
+    np.testing.assert_allclose(solver.gram(np.arange(len(X))), K, atol=1e-8)
+    targets = np.where(classes[:, None] == np.arange(classes.max() + 1), 1, -1)
+    pull = C * targets * np.maximum(0, 1 - targets * scores)
+    np.testing.assert_allclose(K[predictor.positions] @ predictor.weights.T, K.T @ pull, atol=1e-5)
+    np.testing.assert_allclose(pull.sum(axis=0), 0, atol=1e-5)
+
+
+@given(
+    st.lists(
+        st.sampled_from(['learn', 'hurry', 'settle', 'keep', 'relabel', 'restore']), max_size=9
+    ),
+    st.sampled_from([None, 1, 6, 40]),
+    st.sampled_from([2, 6]),
+    st.integers(0, 99),
+)
+def test_after_any_edits_the_model_is_optimal_and_in_bounds(edits, max_basis, width, seed):
+    random, solver = np.random.default_rng(seed), new_solver(max_basis)
+    X, classes = np.empty((0, width)), np.empty(0, np.intp)
+    for edit in 'learn', *edits:
+        if edit in ('learn', 'hurry'):
+            count = random.choice([1, 10, 60 if max_basis is None else 300])
+            more = random.integers(random.integers(1, 6), size=count)
+            X = np.vstack([X, random.normal(size=(count, width)) + more[:, None]])
+            classes = np.append(classes, more)
+            getattr(solver, edit)(X[-count:], more)
+        elif edit == 'keep':
+            kept = random.random(len(X)) < random.choice([0.3, 0.95])
+            kept[random.integers(len(X))] = True
+            X, classes = X[kept], classes[kept]
+            solver.keep(kept)
+        elif edit == 'relabel':
+            classes = random.integers(4, size=6)[classes]
+            solver.relabel(classes)
+        elif edit == 'restore':
+            state, solver = solver.state(), new_solver(max_basis)
+            solver.restore(state, X)
+        else:
+            solver.refine()
+        assert_optimal(solver, X, classes)
+        assert solver.basis_size <= (max_basis or len(X))
+
+
+def test_hurrying_and_then_settling_gives_the_model_of_learning():
+    X, classes = np.random.default_rng(0).normal(size=(3000, 2)), np.arange(3000) % 2
+    hurried, calm = new_solver(), new_solver()
+    for solver in hurried, calm:
+        solver.learn(X, classes)
+    hurried.learn_roughly(walk(1, 10), np.full(10, 2))
+    calm.learn(walk(1, 10), np.full(10, 2))
+    assert hurried.basis_size < calm.basis_size
+    assert hurried.predictor().all_scores(walk(1, 10)).argmax(axis=1).tolist() == [2] * 10
+    assert hurried.refine()
+    assert not hurried.refine()
+    np.testing.assert_allclose(hurried.predictor().weights, calm.predictor().weights, atol=1e-6)
+
+
+def test_dropping_the_latest_samples_gives_the_model_that_never_had_them():
+    X, classes = np.random.default_rng(0).normal(size=(400, 3)), np.arange(400) % 3
+    undone, spared = new_solver(), new_solver()
+    undone.learn(X, classes)
+    undone.keep(np.arange(400) < 100)
+    spared.learn(X[:100], classes[:100])
+    np.testing.assert_allclose(undone.predictor().weights, spared.predictor().weights, atol=1e-6)
+
+
+@pytest.mark.parametrize('lesson', [1, 10, 200])
+def test_a_full_basis_stays_spread_over_rooms_and_time(lesson):
+    solver = new_solver(max_basis=40)
+    for room in range(4):
+        for start in range(0, 200, lesson):
+            solver.learn(walk(room, lesson, start), np.full(lesson, room))
+    rooms, times = np.divmod(np.sort(solver.predictor().positions), 200)
+    assert np.bincount(rooms).tolist() == [10] * 4
+    for room in range(4):
+        farthest = np.abs(np.arange(200)[:, None] - times[rooms == room]).min(axis=1).max()
+        assert farthest <= 1.5 * 200 / 10
+
+
+def test_a_full_basis_makes_room_for_a_new_place_at_once():
+    solver, seen = new_solver(max_basis=100), walk(2, 10) / [5, 1]
+    solver.learn(np.vstack([walk(0, 150), walk(1, 150)]) / [2, 1], np.arange(300) // 150)
+    assert solver.basis_size == 100
+    solver.learn_roughly(seen, np.full(10, 2))
+    assert solver.basis_size == 100
+    assert solver.predictor().all_scores(seen).argmax(axis=1).tolist() == [2] * 10
+
+
+def test_a_predictor_is_untouched_by_later_edits():
+    solver, X = new_solver(max_basis=30), walk(0, 20)
+    solver.learn(X, np.arange(20) // 10)
+    predictor = solver.predictor()
+    scores = predictor.all_scores(X)
+    solver.learn(X[:1], np.array([1]))
+    assert solver.predictor().store is predictor.store
+    solver.learn(walk(1, 40), np.full(40, 2))
+    solver.keep(np.arange(61) % 2 == 0)
+    solver.refine()
+    np.testing.assert_array_equal(predictor.all_scores(X), scores)
+
+
+def test_a_state_restored_with_other_settings_follows_them():
+    solver, X, classes = new_solver(), walk(0, 60), np.arange(60) // 20
+    solver.learn(X, classes)
+    restored = new_solver(max_basis=12, C=3)
+    restored.restore(solver.state(), X)
+    restored.refine()
+    assert restored.basis_size == 12
+    assert_optimal(restored, X, classes, C=3)
