@@ -1,1 +1,1 @@
-"""Support vector solvers that learn online, and their batch baselines."""
+"""Support vector machines that learn online, and their batch baselines."""

@@ -120,7 +120,7 @@ cdef class Problem:
                 self.size += 1
                 self.table[SIGN, new], self.table[ERROR, new] = signs[i], error
                 if self.violation(new) > TOLERANCE:
-                    self.settle(lines)
+                    self.restore_optimality(lines)
 
     def start_from(self, Lines lines, signs, alpha, scores, b):
         """Reach the optimum on a new problem, from any feasible `alpha`. `scores` is Kα + b."""
@@ -129,7 +129,7 @@ cdef class Problem:
         self.learned()[:HELD] = signs, alpha, signs - scores
         with nogil:
             self.level_margin(lines)
-            self.settle(lines)
+            self.restore_optimality(lines)
 
     def change_signs(self, Lines lines, const double[::1] signs):
         """Unlearn each sample whose sign differs, and learn it again unless the new one is 0."""
@@ -145,7 +145,7 @@ cdef class Problem:
             for k in range(self.size):
                 self.table[ERROR, k] += signs[k] - self.table[SIGN, k]
                 self.table[SIGN, k] = signs[k]
-            self.settle(lines)
+            self.restore_optimality(lines)
 
     def keep(self, slots):
         """Forget all but the ascending `slots`. The others must have been unlearned."""
@@ -178,7 +178,7 @@ cdef class Problem:
         cdef double error = self.table[ERROR, k]
         return fabs(error) if self.can_move(k, error) else 0
 
-    cdef int settle(self, Lines lines) except -1 nogil:
+    cdef int restore_optimality(self, Lines lines) except -1 nogil:
         """Drive the worst violator until there is none, or far more often than is usual."""
         cdef int k, worst, drives
         cdef double most

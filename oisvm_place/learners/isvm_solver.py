@@ -42,7 +42,7 @@ class ISVMSolver(EditableSolver):
 
     def fit(self, samples: Samples, classes: Indices) -> None:
         # The optimum does not depend on the path, and is only a few exact steps from LASVM's.
-        rough = LASVMSolver(self._kernel, self._C, reserve=1, cache_bytes=self._cache_bytes)
+        rough = LASVMSolver(self._kernel, self._C, replay_size=1, cache_bytes=self._cache_bytes)
         rough.fit(samples, classes)
         guess = rough.predictor()
         del rough  # Its cache goes before ours is filled.

@@ -22,7 +22,7 @@ class LASVM(SupportVectorClassifier):
             `epoch_size` samples.
         always_finish: Also finish at the end of each `partial_fit` and `learn_one`.
         passes: How often `fit` goes over the samples, at most. It stops once a pass finds nothing.
-        reserve: How many samples of each class are kept aside, for finishing to offer again. It
+        reserve: How many samples of each class the replay buffer keeps for finishing. It
             lets classes come late or one after another. 1 all but turns it off.
         cache_bytes: The size of the kernel cache, which all classes share.
 
@@ -74,4 +74,5 @@ class LASVM(SupportVectorClassifier):
         for name in names:
             check_number(name, getattr(self, name), whole=True)
         counts = {name: int(getattr(self, name)) for name in names}
+        counts['replay_size'] = counts.pop('reserve')
         return LASVMSolver(kernel, self.C, self.tau, always_finish=self.always_finish, **counts)

@@ -18,7 +18,7 @@ _SERIOUS_VIOLATION = 0.5
 class LASVMSolver(Solver):
     """One LASVM for each class, over one set of samples and one kernel cache.
 
-    `oisvm_place.LASVM` describes the parameters.
+    `oisvm_place.LASVM` describes the parameters; `replay_size` is its `reserve`.
     """
 
     def __init__(
@@ -31,7 +31,7 @@ class LASVMSolver(Solver):
         finish_every: int = 5,
         always_finish: bool = True,
         passes: int = 2,
-        reserve: int = 5000,
+        replay_size: int = 5000,
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
         self._kernel, self._C, self._tau, self._passes = kernel, C, tau, passes
@@ -41,7 +41,7 @@ class LASVMSolver(Solver):
         self._classes: Indices = np.empty(0, np.intp)
         self._problems: list[Problem] = []
         self._mirror = 0  # While there are two classes, the one without a problem of its own.
-        self._replay = ReplayBuffer(kernel, reserve)
+        self._replay = ReplayBuffer(kernel, replay_size)
         self._taught = False  # Whether any sample has become a candidate since the last finishing.
         self._unfinished = 0  # Samples since the last scheduled finishing.
         self._last: Predictor | None = None
@@ -73,7 +73,7 @@ class LASVMSolver(Solver):
                 break
 
     def finish(self) -> None:
-        """Reach the optimum over the candidates, and over what the reserve has to add."""
+        """Reach the optimum over the candidates, and over what the replay buffer has to add."""
         if not self._taught:
             return
         self._taught = False

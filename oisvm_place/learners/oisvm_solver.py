@@ -18,8 +18,8 @@ from oisvm_place.learners.solver import EditableSolver, Predictor
 from oisvm_place.learners.spread import spread
 
 _BLOCK = 256  # Samples projected in one step.
-_HURRIED_PAIRS = 10_000  # Kernel values that a hurried lesson may spend on new basis vectors.
-_SPREAD_ROUNDS = 4  # Seats are offered again when those chosen prove dependent on each other.
+_ROUGH_PAIRS = 10_000  # Kernel values that `learn_roughly` may spend on new basis vectors.
+_SPREAD_ROUNDS = 4  # Samples are chosen again when those chosen prove dependent on each other.
 
 
 class OISVMSolver(EditableSolver):
@@ -30,7 +30,7 @@ class OISVMSolver(EditableSolver):
         self._max_basis = sys.maxsize if max_basis is None else max_basis
         self._basis = Basis(kernel, eta)
         self._classes: Indices = np.empty(0, dtype=np.intp)
-        self._crowded = False  # More samples have asked for a seat than there are seats.
+        self._crowded = False  # More samples are independent than the basis can hold.
         self._known = 0  # How many of the samples the weights have been solved for.
         self._start_from(np.zeros((0, 1)))
 
@@ -55,7 +55,7 @@ class OISVMSolver(EditableSolver):
         first, size = self._basis.count, len(self._basis)
         classes = np.concatenate([self._classes, classes], dtype=np.intp)
         self._append(samples, self._kernel.checked_diagonal(samples), classes)
-        limit = max(2, _HURRIED_PAIRS // self._basis.count)
+        limit = max(2, _ROUGH_PAIRS // self._basis.count)
         self._admit_in_order(limit)
         if self._crowded:
             entering, _ = self._plan()
@@ -64,7 +64,7 @@ class OISVMSolver(EditableSolver):
         self._solve()
 
     def refine(self) -> bool:
-        """Give the basis what a hurried lesson or `keep` left it owing. True if it changed."""
+        """Give the basis what `learn_roughly` or `keep` left it owing. True if it changed."""
         before = self._basis.positions
         self._admit_in_order()
         self._admit_spread()
@@ -133,17 +133,17 @@ class OISVMSolver(EditableSolver):
     def _append_in_blocks(self, samples: Samples, diagonal: Floats, classes: Indices) -> None:
         """Under a bound, find out early that the basis is full: much of it is then to leave."""
         self._basis.reserve(len(classes), 0)
-        seats_are_cleared = False
+        evicted = False
         for start in range(0, len(samples), _BLOCK):
-            if self._crowded and len(samples) - start > _BLOCK and not seats_are_cleared:
-                self._clear_seats_for(classes)
-                seats_are_cleared = True
+            if self._crowded and len(samples) - start > _BLOCK and not evicted:
+                self._evict_ahead_of(classes)
+                evicted = True
             self._append(samples[start : start + _BLOCK], diagonal[start : start + _BLOCK], classes)
             if len(classes) > self._max_basis:
                 self._admit_in_order()
 
     def _admit_in_order(self, limit: int = sys.maxsize) -> None:
-        """The paper's rule, until the basis has no seat for a sample that passes it."""
+        """The paper's rule, until the basis has no room for a sample that passes it."""
         if self._crowded or not len(candidates := self._basis.independent()):
             return
         self._basis.admit(candidates, min(limit, self._max_basis - len(self._basis)))
@@ -162,7 +162,7 @@ class OISVMSolver(EditableSolver):
             entering, leaving = self._plan()
         self._evict_surplus(leaving)
 
-    def _clear_seats_for(self, classes: Indices) -> None:
+    def _evict_ahead_of(self, classes: Indices) -> None:
         """Evict ahead of a long lesson, so that it is not projected on vectors about to leave."""
         coming = np.arange(self._basis.count, len(classes))
         candidates = np.concatenate([self._basis.independent(), coming])

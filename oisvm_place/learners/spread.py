@@ -33,15 +33,15 @@ def spread(
 
 
 def _shares(counts: Indices, eligible: Indices, size: int) -> Indices:
-    """Divide `size` seats in proportion to √counts, by Adams's method: first seats come first."""
+    """Divide `size` vectors in proportion to √counts, by Adams's method: each class gets one."""
     owners = np.repeat(np.arange(len(counts)), eligible)
-    seats_before = np.arange(len(owners)) - (np.cumsum(eligible) - eligible)[owners]
-    order = np.argsort(seats_before / np.sqrt(counts[owners]), kind='stable')
+    ranks = np.arange(len(owners)) - (np.cumsum(eligible) - eligible)[owners]
+    order = np.argsort(ranks / np.sqrt(counts[owners]), kind='stable')
     return np.bincount(owners[order[:size]], minlength=len(counts))
 
 
 def _fill_gaps(held: Indices, offered: Indices, share: int, span: int) -> Indices:
-    """Pick offered times, farthest from the held ones first, until no seat or wide gap is left."""
+    """Pick offered times, farthest from the held ones first, to fill the share and the wide gaps."""
     count = min(share, len(offered))
     if not count:
         return offered[:0]

@@ -4,11 +4,11 @@ import math
 from concurrent.futures import Future
 
 from oisvm_place.errors import InputError
-from oisvm_place.pipes.gauge import Reading
-from oisvm_place.pipes.judge import Evidence, Judge
+from oisvm_place.pipes.classifier import Evidence, ScanClassifier
 from oisvm_place.pipes.learning import lesson_label
 from oisvm_place.pipes.odometer import ASSUMED_SPEED
 from oisvm_place.pipes.results import HEALTHY, Finding
+from oisvm_place.pipes.scan_reader import Reading
 from oisvm_place.pipes.track import Track
 from oisvm_place.teaching.lesson import Lesson
 
@@ -100,21 +100,23 @@ class Findings:
             if 2 * covered >= track.end_stamp - track.start_stamp:
                 track.corrections.append(future)
 
-    def doubt_all(self) -> None:
+    def mark_all_stale(self) -> None:
         self._stale = dict.fromkeys(self._tracks)
 
     @property
     def stale(self) -> bool:
         return bool(self._stale)
 
-    def revise(self, judge: Judge, lessons: list[Lesson], most: float = math.inf) -> None:
+    def revise(
+        self, classifier: ScanClassifier, lessons: list[Lesson], most: float = math.inf
+    ) -> None:
         """Bring up to `most` findings up to date, the latest first."""
         names = {lesson.label for lesson in lessons}
         taught = {name: lesson_label(name) or name for name in names}
         labels = {lesson.id: taught[lesson.label] for lesson in lessons}
         for _ in range(int(min(most, len(self._stale)))):
             number, _ = self._stale.popitem()
-            old, new = self._reported.get(number), self._tracks[number].finding(judge, labels)
+            old, new = self._reported.get(number), self._tracks[number].finding(classifier, labels)
             self._reported[number] = new
             if not old or (old.label, old.passes) != (new.label, new.passes):
                 self._changed[number] = new

@@ -10,12 +10,12 @@ import numpy as np
 
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
+from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
 from oisvm_place.pipes.findings import Findings
-from oisvm_place.pipes.gauge import Gauge, Reading, readings
 from oisvm_place.pipes.geometry.section import SECTORS
-from oisvm_place.pipes.judge import Evidence, Judge, Verdict
 from oisvm_place.pipes.learning import lesson_label, pipe_subject
 from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, Finding, PipeState
+from oisvm_place.pipes.scan_reader import Reading, ScanReader, readings
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.sensors.pose import Pose
@@ -45,13 +45,13 @@ class PipeInspector(Teachable[PipeSettings]):
         chosen = with_stored(PipeSettings, model_file, settings)
         teacher = Teacher(pipe_subject(chosen), chosen, model_file, live=live, copy=copy)
         super().__init__(chosen, teacher)
-        self._judge = Judge(teacher.model, chosen.features == 'raw')
+        self._classifier = ScanClassifier(teacher.model, chosen.features == 'raw')
         self._awaited: list[Future[Lesson]] = []
         self.restart()
 
     def restart(self) -> None:
         """Begin another drive: distances and findings start afresh, and the lessons stay."""
-        self._gauge = Gauge(self.settings)
+        self._reader = ScanReader(self.settings)
         self._findings = Findings(self.settings.max_findings)
         self._stamp = math.nan
 
@@ -59,18 +59,18 @@ class PipeInspector(Teachable[PipeSettings]):
         self, scan: Scan, stamp: float, pose: Pose | None = None, roll: float | None = None
     ) -> PipeState:
         """Answer the next scan, given the odometry and the robot's roll if they are known."""
-        reading = self._gauge.read(scan, stamp, pose, roll)
+        reading = self._reader.read(scan, stamp, pose, roll)
         self._stamp = stamp
         if self.teacher.remember(reading.sample, stamp):
             self._findings.jump()
         profile = reading.profile
         if profile is None or reading.sample is None:
             self._findings.add(reading, None)
-            return _state(reading, Verdict(NOT_IN_A_PIPE, 1.0))
+            return _state(reading, Classification(NOT_IN_A_PIPE, 1.0))
         evidence = Evidence(stamp, reading.sample, profile.significance, profile.severity)
-        verdict = self._present_judge()(evidence)
-        self._findings.add(reading, None if verdict.label == HEALTHY else evidence)
-        return _state(reading, verdict)
+        answer = self._present_classifier()(evidence)
+        self._findings.add(reading, None if answer.label == HEALTHY else evidence)
+        return _state(reading, answer)
 
     @property
     def findings(self) -> list[Finding]:
@@ -114,7 +114,7 @@ class PipeInspector(Teachable[PipeSettings]):
 
     def configure(self, **values: Any) -> None:
         super().configure(**values)
-        self._gauge.configure(self.settings)
+        self._reader.configure(self.settings)
 
     def _correct(
         self, text: str, start: float | None, end: float | None, finding: int | None
@@ -135,25 +135,25 @@ class PipeInspector(Teachable[PipeSettings]):
         track.corrections.append(self.teacher.teach(samples, label, stamps))
         return track.corrections[-1]
 
-    def _present_judge(self) -> Judge:
-        if self._judge.model is not (model := self.teacher.model):
-            self._judge = Judge(model, self.settings.features == 'raw')
-            self._findings.doubt_all()
-        return self._judge
+    def _present_classifier(self) -> ScanClassifier:
+        if self._classifier.model is not (model := self.teacher.model):
+            self._classifier = ScanClassifier(model, self.settings.features == 'raw')
+            self._findings.mark_all_stale()
+        return self._classifier
 
     def _revise(self, most: float) -> None:
         if self._awaited:
             waiting = [future for future in self._awaited if not future.done()]
             if len(waiting) < len(self._awaited):
-                self._findings.doubt_all()
+                self._findings.mark_all_stale()
             self._awaited = waiting
-        judge = self._present_judge()
+        classifier = self._present_classifier()
         if self._findings.stale:
-            self._findings.revise(judge, self.lessons(), most)
+            self._findings.revise(classifier, self.lessons(), most)
 
 
-def _state(reading: Reading, verdict: Verdict) -> PipeState:
-    head = reading.stamp, *verdict, reading.distance, reading.unit
+def _state(reading: Reading, answer: Classification) -> PipeState:
+    head = reading.stamp, *answer, reading.distance, reading.unit
     if not (profile := reading.profile):
         nan, wall = math.nan, np.full(SECTORS, np.nan, np.float32)
         return PipeState(*head, nan, nan, nan, nan, reading.clock_reference, (nan, nan), wall)

@@ -9,10 +9,10 @@ from oisvm_place.learners.isvm_solver import ISVMSolver
 from oisvm_place.learners.lasvm_solver import LASVMSolver
 from oisvm_place.learners.libsvm_solver import BatchSolver
 from oisvm_place.learners.solver import Solver
-from oisvm_place.pipes.gauge import readings
 from oisvm_place.pipes.geometry.profile import FEATURES
 from oisvm_place.pipes.geometry.section import RAW_BEAMS
-from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, UNCLASSIFIED
+from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, UNCLASSIFIED, is_healthy
+from oisvm_place.pipes.scan_reader import readings
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import clean_label
@@ -46,8 +46,9 @@ def lesson_label(text: str | None) -> str | None:
     if text is None:
         return None
     label = clean_label(text)
-    own = {HEALTHY: HEALTHY, UNCLASSIFIED: None, NOT_IN_A_PIPE: None}
-    return own.get(label.casefold(), label)
+    if label.casefold() in (UNCLASSIFIED, NOT_IN_A_PIPE):
+        return None
+    return HEALTHY if is_healthy(label) else label
 
 
 def labeled_samples(

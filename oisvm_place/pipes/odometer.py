@@ -5,7 +5,7 @@ import math
 from oisvm_place.sensors.clock import REORDERING_SECONDS
 from oisvm_place.sensors.pose import Pose
 
-ASSUMED_SPEED = 0.2  # Meters a second, where a length must be judged without odometry.
+ASSUMED_SPEED = 0.2  # Meters a second, where a length must be estimated without odometry.
 _ASSUMED_PERIOD = 0.1  # Seconds between scans whose stamps do not advance.
 _FASTEST = 5.0  # Meters a second. A faster step is a reset of the odometry.
 _STALE_SECONDS = 2.0

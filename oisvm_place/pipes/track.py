@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
 from oisvm_place.pipes.extent import Extent, extent_of
-from oisvm_place.pipes.gauge import Reading
 from oisvm_place.pipes.geometry.profile import Profile
-from oisvm_place.pipes.judge import Evidence, Judge, Verdict
 from oisvm_place.pipes.results import Finding
+from oisvm_place.pipes.scan_reader import Reading
 from oisvm_place.teaching.lesson import Lesson
 
 _MOST_EVIDENCE = 48
@@ -79,9 +79,9 @@ class Track:
         self.scans += later.scans
         self.passes += later.passes
 
-    def finding(self, judge: Judge, lessons: Mapping[int, str]) -> Finding:
+    def finding(self, classifier: ScanClassifier, lessons: Mapping[int, str]) -> Finding:
         """Sum up, given the label of each surviving lesson."""
-        label, confidence, _ = self._corrected(lessons) or self._voted(judge)
+        label, confidence, _ = self._corrected(lessons) or self._voted(classifier)
         profile, extent = self.worst.profile, self.worst.extent
         return Finding(
             self.id,
@@ -109,22 +109,22 @@ class Track:
         if len(self.evidence) > _MOST_EVIDENCE:
             self.evidence, self._stride = self.evidence[::2], 2 * self._stride
 
-    def _corrected(self, lessons: Mapping[int, str]) -> Verdict | None:
+    def _corrected(self, lessons: Mapping[int, str]) -> Classification | None:
         for future in reversed(self.corrections):
             if future.done() and not future.exception() and future.result().id in lessons:
-                return Verdict(lessons[future.result().id], 1.0)
+                return Classification(lessons[future.result().id], 1.0)
         return None
 
-    def _voted(self, judge: Judge) -> Verdict:
+    def _voted(self, classifier: ScanClassifier) -> Classification:
         voters = sorted(self.evidence, key=lambda evidence: -evidence.significance)[:_VOTERS]
         votes: dict[str, float] = defaultdict(float)
         support: dict[str, float] = defaultdict(float)
         for voter in voters:
-            verdict = judge(voter)
-            votes[verdict.label] += voter.significance
-            support[verdict.label] += voter.significance * verdict.confidence
+            answer = classifier(voter)
+            votes[answer.label] += voter.significance
+            support[answer.label] += voter.significance * answer.confidence
         label = max(votes, key=votes.__getitem__)
-        return Verdict(label, support[label] / sum(votes.values()))
+        return Classification(label, support[label] / sum(votes.values()))
 
 
 def _size(worst: Worst) -> float:

@@ -107,11 +107,11 @@ def test_a_pickle_resumes_in_the_middle_of_an_epoch():
     )
 
 
-def test_the_reserve_is_bounded_spread_over_time_and_keeps_a_rare_class_whole():
-    reserve, classes = ReplayBuffer(RBF(1.0), 100), (np.arange(5000) % 500 == 0).astype(np.intp)
+def test_the_replay_buffer_is_bounded_spread_over_time_and_keeps_a_rare_class_whole():
+    buffer, classes = ReplayBuffer(RBF(1.0), 100), (np.arange(5000) % 500 == 0).astype(np.intp)
     for part in np.split(np.arange(5000), 50):
-        reserve.offer(part[:, None], classes[part])
-    ((samples, kept_classes, positions),) = reserve.blocks(1000)
+        buffer.offer(part[:, None], classes[part])
+    ((samples, kept_classes, positions),) = buffer.blocks(1000)
     assert samples[:, 0].tolist() == positions.tolist()
     assert (kept_classes == 1).sum() == 10
     assert 50 <= (kept_classes == 0).sum() <= 100

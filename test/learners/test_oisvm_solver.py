@@ -34,7 +34,8 @@ def assert_optimal(solver, X, classes, C=C):
 
 @given(
     st.lists(
-        st.sampled_from(['learn', 'hurry', 'settle', 'keep', 'relabel', 'restore']), max_size=9
+        st.sampled_from(['learn', 'learn_roughly', 'refine', 'keep', 'relabel', 'restore']),
+        max_size=9,
     ),
     st.sampled_from([None, 1, 6, 40]),
     st.sampled_from([2, 6]),
@@ -44,7 +45,7 @@ def test_after_any_edits_the_model_is_optimal_and_in_bounds(edits, max_basis, wi
     random, solver = np.random.default_rng(seed), new_solver(max_basis)
     X, classes = np.empty((0, width)), np.empty(0, np.intp)
     for edit in 'learn', *edits:
-        if edit in ('learn', 'hurry'):
+        if edit in ('learn', 'learn_roughly'):
             count = random.choice([1, 10, 60 if max_basis is None else 300])
             more = random.integers(random.integers(1, 6), size=count)
             X = np.vstack([X, random.normal(size=(count, width)) + more[:, None]])
@@ -67,18 +68,18 @@ def test_after_any_edits_the_model_is_optimal_and_in_bounds(edits, max_basis, wi
         assert solver.basis_size <= (max_basis or len(X))
 
 
-def test_hurrying_and_then_settling_gives_the_model_of_learning():
+def test_learning_roughly_and_refining_gives_the_model_of_learning():
     X, classes = np.random.default_rng(0).normal(size=(3000, 2)), np.arange(3000) % 2
-    hurried, calm = new_solver(), new_solver()
-    for solver in hurried, calm:
+    rough, direct = new_solver(), new_solver()
+    for solver in rough, direct:
         solver.learn(X, classes)
-    hurried.learn_roughly(walk(1, 10), np.full(10, 2))
-    calm.learn(walk(1, 10), np.full(10, 2))
-    assert hurried.basis_size < calm.basis_size
-    assert hurried.predictor().all_scores(walk(1, 10)).argmax(axis=1).tolist() == [2] * 10
-    assert hurried.refine()
-    assert not hurried.refine()
-    np.testing.assert_allclose(hurried.predictor().weights, calm.predictor().weights, atol=1e-6)
+    rough.learn_roughly(walk(1, 10), np.full(10, 2))
+    direct.learn(walk(1, 10), np.full(10, 2))
+    assert rough.basis_size < direct.basis_size
+    assert rough.predictor().all_scores(walk(1, 10)).argmax(axis=1).tolist() == [2] * 10
+    assert rough.refine()
+    assert not rough.refine()
+    np.testing.assert_allclose(rough.predictor().weights, direct.predictor().weights, atol=1e-6)
 
 
 def test_dropping_the_latest_samples_gives_the_model_that_never_had_them():

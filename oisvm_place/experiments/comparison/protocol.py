@@ -186,7 +186,7 @@ def _learn(
 def _new_solver(trial: Trial) -> Solver:
     kernel = RBF(trial.gamma)
     if trial.learner == 'LASVM':  # As published: it finishes on schedule, and rehearses nothing.
-        return LASVMSolver(kernel, trial.C, trial.tau, always_finish=False, reserve=1)
+        return LASVMSolver(kernel, trial.C, trial.tau, always_finish=False, replay_size=1)
     return (ISVMSolver if trial.learner == 'ISVM' else BatchSolver)(kernel, trial.C)
 
 

@@ -12,8 +12,7 @@ from oisvm_place.nodes.common.base import BaseNode, latched
 from oisvm_place.nodes.common.process import Stop, Stopped
 from oisvm_place.nodes.common.settings import SubjectSettings
 from oisvm_place.nodes.common.terminal import Terminal
-from oisvm_place.pipes.results import HEALTHY
-from oisvm_place.recordings.labels import label_key
+from oisvm_place.pipes.results import HEALTHY, is_healthy
 from oisvm_place.sensors.messages import stamp_of
 
 HELP = """\
@@ -125,7 +124,7 @@ class Console(BaseNode[SubjectSettings]):
 
     def _correct(self, label: str) -> None:
         answer, finding = self._moment
-        if self.settings.subject == 'pipe' and label_key(label) != HEALTHY:
+        if self.settings.subject == 'pipe' and not is_healthy(label):
             # A defect that is still under the sensor has not been published yet.
             passed = not answer or answer.label == HEALTHY
             self._call('correct', label=label, finding=finding if passed else -1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oisvm_place.arrays import Floats
-from oisvm_place.pipes.results import HEALTHY, UNCLASSIFIED
+from oisvm_place.pipes.results import HEALTHY, UNCLASSIFIED, is_healthy
 from oisvm_place.teaching.model import Model
 
 _FAINT = 0.9  # The significance from which a learner that knows healthy walls may see a defect.
@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
     severity: float
 
 
-class Verdict(NamedTuple):
+class Classification(NamedTuple):
     label: str
     confidence: float
     top_label: str = ''
@@ -35,14 +35,14 @@ class _Examples(NamedTuple):
     departures: Floats
 
 
-class Judge:
-    """Judges by one frozen model. Raw ranges are all alike, so none explains a departure away."""
+class ScanClassifier:
+    """Classifies by one frozen model. Raw ranges are all alike, so none explains a departure away."""
 
     def __init__(self, model: Model, raw: bool) -> None:
         self.model, self._raw = model, raw
-        self._labels = [HEALTHY if name.casefold() == HEALTHY else name for name in model.labels]
+        self._labels = [HEALTHY if is_healthy(name) else name for name in model.labels]
 
-    def __call__(self, evidence: Evidence) -> Verdict:
+    def __call__(self, evidence: Evidence) -> Classification:
         scores = self.model.scores(evidence.sample).tolist()
         best = scores.index(max(scores)) if scores else None
         top = '' if best is None else self._labels[best]
@@ -52,10 +52,10 @@ class Judge:
             for number in sorted(range(len(scores)), key=scores.__getitem__, reverse=True):
                 label = self._labels[number]
                 if (label != HEALTHY or number == best) and self._explains(number, evidence.sample):
-                    return Verdict(label, _share(scores, number), top)
+                    return Classification(label, _share(scores, number), top)
         if evidence.severity > 1:
-            return Verdict(UNCLASSIFIED, departs, top)
-        return Verdict(HEALTHY, 1 - departs, top)
+            return Classification(UNCLASSIFIED, departs, top)
+        return Classification(HEALTHY, 1 - departs, top)
 
     def _explains(self, number: int, sample: Floats) -> bool:
         directions, lengths, departures = self._examples[number]

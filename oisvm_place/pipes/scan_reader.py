@@ -11,7 +11,7 @@ from oisvm_place.pipes.geometry.blind import sectors_between
 from oisvm_place.pipes.geometry.profile import Profile, Profiler, View
 from oisvm_place.pipes.geometry.section import raw_ranges
 from oisvm_place.pipes.odometer import Odometer
-from oisvm_place.pipes.results import HEALTHY
+from oisvm_place.pipes.results import is_healthy
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.sensors.pose import Pose
@@ -29,7 +29,7 @@ class Reading:
     sample: Floats | None  # What the learner sees.
 
 
-class Gauge:
+class ScanReader:
     """Reads the scans of one drive, in their order."""
 
     def __init__(self, settings: PipeSettings) -> None:
@@ -78,15 +78,15 @@ def readings(
     A drive that starts in a defect takes that for the sound pipe. For `teaching`, it starts afresh
     at its first healthy scan, or the sound wall would be learned as a harmless departure.
     """
-    gauge, opening, misled = Gauge(settings), teaching, False
+    reader, opening, misled = ScanReader(settings), teaching, False
     for sweep in sweeps:
         if opening and sweep.label:
-            opening = sweep.label.strip().casefold() != HEALTHY
+            opening = not is_healthy(sweep.label)
             misled |= opening
             if misled and not opening:
-                gauge.forget_the_pipe()
+                reader.forget_the_pipe()
         try:
-            reading = gauge.read(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
+            reading = reader.read(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
         except InputError:
             continue
         yield sweep, reading
