@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
@@ -30,3 +32,10 @@ def data():
     if not os.environ.get('OISVM_PLACE_DATA'):
         pytest.skip('OISVM_PLACE_DATA is not set')
     return Path(os.environ['OISVM_PLACE_DATA'])
+
+
+@pytest.fixture(scope='session')
+def picture():
+    """A smooth picture whose three channels differ."""
+    blobs = np.random.default_rng(0).integers(30, 226, (6, 8, 3), np.uint8)
+    return cv2.resize(blobs, (160, 120), interpolation=cv2.INTER_CUBIC)

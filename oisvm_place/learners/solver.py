@@ -21,7 +21,11 @@ class Predictor:
     bias: Floats
 
     def scores(self, sample: Sample) -> Floats:
-        return self.weights @ self.store.row(sample) + self.bias
+        return self.scores_of_row(self.store.row(sample))
+
+    def scores_of_row(self, row: Floats) -> Floats:
+        """Return the scores of the sample that has these kernel values against the store."""
+        return self.weights @ row + self.bias
 
     def all_scores(self, samples: Samples) -> Floats:
         return self.store.rows(samples) @ self.weights.T + self.bias

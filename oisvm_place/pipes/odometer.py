@@ -2,7 +2,7 @@
 
 import math
 
-from oisvm_place.sensors.clock import REORDERING_SECONDS
+from oisvm_place.sensors.clock import jumped_back
 from oisvm_place.sensors.pose import Pose
 
 ASSUMED_SPEED = 0.2  # Meters a second, where a length must be estimated without odometry.
@@ -33,7 +33,7 @@ class Odometer:
     def update(self, stamp: float, pose: Pose | None) -> None:
         elapsed, self.rewound = 0.0, False
         if self._stamp is not None:
-            self.rewound = stamp - self._stamp < -REORDERING_SECONDS
+            self.rewound = jumped_back(stamp - self._stamp)
             elapsed = stamp - self._stamp if stamp > self._stamp else _ASSUMED_PERIOD
         self._stamp = stamp
         self._seconds += elapsed

@@ -1,7 +1,7 @@
 """A bag as a recording: one camera or LiDAR, with the poses and labels that go with it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,10 @@ from oisvm_place.recordings.bag_file import BagFile, Record, Topic
 from oisvm_place.recordings.base import Recording
 from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, label_at, labels_path, read_labels
+from oisvm_place.sensors.clock import recorded_stamp
 from oisvm_place.sensors.messages import image_from, pose_from, roll_from, scan_from, stamp_of
 from oisvm_place.sensors.pose import Pose
+from oisvm_place.sensors.side_input import SideInput
 
 _IMAGES = ('sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage')
 _SCANS = ('sensor_msgs/msg/LaserScan',)
@@ -42,14 +44,13 @@ class BagRecording(Recording):
 
     def frames(self) -> Iterator[Frame]:
         place = self._busiest(_LOCALIZATION) or self._busiest(_ODOMETRY)
-        for stamp, label, message, (pose,) in self._stream(_IMAGES, [place]):
-            yield Frame(stamp, label, self._pose(pose), partial(image_from, message))
+        for stamp, label, message, (pose,) in self._stream(_IMAGES, (place, self._pose)):
+            yield Frame(stamp, label, pose, partial(image_from, message))
 
     def sweeps(self) -> Iterator[Sweep]:
-        companions = [self._busiest(_ODOMETRY), self._busiest(_IMU)]
-        for stamp, label, message, (odometry, imu) in self._stream(_SCANS, companions):
-            roll = roll_from(self._bag.message(imu)) if imu else None
-            yield Sweep(stamp, scan_from(message), label, self._pose(odometry), roll)
+        odometry, imu = (self._busiest(_ODOMETRY), self._pose), (self._busiest(_IMU), self._roll)
+        for stamp, label, message, (pose, roll) in self._stream(_SCANS, odometry, imu):
+            yield Sweep(stamp, scan_from(message), label, pose, roll)
 
     def frame_count(self) -> int:
         return sum(self._bag.counts[topic] for topic in self._sensor(_IMAGES))
@@ -76,23 +77,32 @@ class BagRecording(Recording):
         return max(topics, key=self._bag.counts.__getitem__, default=None)
 
     def _stream(
-        self, types: tuple[str, ...], companions: list[Topic | None]
-    ) -> Iterator[tuple[float, str | None, Any, list[Record | None]]]:
-        """Yield each sensor message's stamp, label and fields, and each companion's latest."""
+        self, types: tuple[str, ...], *sides: tuple[Topic | None, Callable[[Record], Any]]
+    ) -> Iterator[tuple[float, str | None, Any, list[Any]]]:
+        """Yield each sensor message's stamp, label and fields, and a value from each side topic."""
         sensor = self._sensor(types)
-        if sensor:
-            intervals = self._intervals
-            records = self._bag.records([*sensor, *filter(None, companions)])
-            for record, latest in _with_latest(records, companions):
-                message = self._bag.message(record)
-                stamp = _stamp(message, record)
-                yield stamp, label_at(intervals, stamp), message, latest
+        if not sensor:
+            return
+        intervals = self._intervals
+        inputs = [SideInput(convert) for _, convert in sides]
+        by_topic = {topic: side for (topic, _), side in zip(sides, inputs) if topic}
+        for record in _sides_first(self._bag.records([*sensor, *by_topic]), by_topic):
+            if side := by_topic.get(record.topic):
+                side.add(record, record.time)
+                continue
+            message = self._bag.message(record)
+            stamp = _stamp(message, record)
+            values = [side.at(record.time) for side in inputs]
+            yield stamp, label_at(intervals, stamp), message, values
 
-    def _pose(self, record: Record | None) -> Pose | None:
+    def _pose(self, record: Record) -> Pose | None:
         try:
-            return pose_from(self._bag.message(record)) if record else None
+            return pose_from(self._bag.message(record))
         except InputError:  # A frame is still of use where the pose is not.
             return None
+
+    def _roll(self, record: Record) -> float | None:
+        return roll_from(self._bag.message(record))
 
     @cached_property
     def _intervals(self) -> list[Interval]:
@@ -119,26 +129,24 @@ class BagRecording(Recording):
         return first, last
 
 
-def _with_latest(
-    records: Iterator[Record], companions: list[Topic | None]
-) -> Iterator[tuple[Record, list[Record | None]]]:
-    """Pair each other record with the companions' latest, counting those of the same instant."""
-    latest: dict[Topic | None, Record | None] = dict.fromkeys(companions)
+def _sides_first(records: Iterator[Record], sides: Container[Topic]) -> Iterator[Record]:
+    """Hold each sensor record back until the side records of the same instant have passed."""
     waiting = None
     for record in records:
-        if waiting and (record.time > waiting.time or record.topic not in latest):
-            yield waiting, [latest[topic] for topic in companions]
+        is_side = record.topic in sides
+        if waiting and (record.time > waiting.time or not is_side):
+            yield waiting
             waiting = None
-        if record.topic in latest:
-            latest[record.topic] = record
+        if is_side:
+            yield record
         else:
             waiting = record
     if waiting:
-        yield waiting, [latest[topic] for topic in companions]
+        yield waiting
 
 
 def _stamp(message: Any, record: Record) -> float:
-    return stamp_of(message) or record.time
+    return recorded_stamp(stamp_of(message), record.time)
 
 
 def _listed(topics: list[Topic]) -> str:

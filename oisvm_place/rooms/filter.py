@@ -29,11 +29,11 @@ def probabilities(scores: Floats, sharpness: float = SHARPNESS) -> Floats:
 class RoomFilter:
     """A hidden Markov filter for which room it is, and a running mean for whether it is any.
 
-    It starts from what one frame says on its own.
+    It starts from the `probabilities` of one frame on its own.
     """
 
-    def __init__(self, scores: Floats, strangeness: float) -> None:
-        self.belief = probabilities(scores)
+    def __init__(self, belief: Floats, strangeness: float) -> None:
+        self.belief = belief
         self.strangeness = _bounded(strangeness)
         self.known = strangeness <= 0
 

@@ -2,6 +2,8 @@
 
 import math
 
+from oisvm_place.sensors.clock import is_unset, jumped_back
+
 
 class RateLimiter:
     """A leaky bucket that lets a frame come half a period early.
@@ -15,8 +17,8 @@ class RateLimiter:
         self._due = self._last = -math.inf
 
     def would_admit(self, stamp: float) -> bool:
-        if not self.max_rate or not stamp or stamp < self._last:
-            return True  # No limit, no clock, or a clock that jumped back.
+        if not self.max_rate or is_unset(stamp) or jumped_back(stamp - self._last):
+            return True
         return stamp >= self._next_due() - 0.5 / self.max_rate
 
     def admit(self, stamp: float) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
 from oisvm_place.rooms.room_map import central_pose
 from oisvm_place.rooms.settings import RoomSettings
+from oisvm_place.sensors.clock import StreamClock
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.lesson import Lesson, checked_stamp
 from oisvm_place.teaching.model import Model
@@ -28,12 +29,20 @@ from oisvm_place.teaching.teachable import Teachable, with_stored
 from oisvm_place.teaching.teacher import Teacher
 
 SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
-UNSTAMPED_SECONDS = 0.2  # Frames without a clock count as 5 Hz.
 SURE = 0.5  # Below this confidence, the time until it asks for a label runs.
 OTHER_FEATURES = (
     'These features were made with {theirs}, but the learner has {ours}. '
     'Start the camera and the learner with the same settings.'
 )
+
+
+class _Evidence(NamedTuple):
+    """What one frame says on its own."""
+
+    scores: Floats
+    probabilities: Floats
+    novelty: float
+    strangeness: float
 
 
 class RoomRecognizer(Teachable[RoomSettings]):
@@ -67,7 +76,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._room = Room()
         self._sample: dict[str, Array] | None = None
         self._filtered_at = self._sure_at = -math.inf
-        self._zero_stamps = 0
+        self._clock = StreamClock()
         self.teacher.restart()
 
     def extract(self, image: Image) -> Features:
@@ -94,8 +103,8 @@ class RoomRecognizer(Teachable[RoomSettings]):
         model, sample = self.teacher.model, self.sample(image)
         if sample is None or not model.labels:
             return Room()
-        scores, novelty, strange = self._judge(model, sample)
-        return _room(model, RoomFilter(scores, strange), scores, novelty)
+        evidence = self._evidence(model, sample)
+        return _room(model, RoomFilter(evidence.probabilities, evidence.strangeness), evidence)
 
     def wants(self, stamp: float) -> bool:
         """Say whether `observe` would use a frame at `stamp`, so that extraction can be spared."""
@@ -107,7 +116,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
 
         A frame that comes sooner than `max_rate` allows gets the answer for the one before.
         """
-        stamp = self._clocked(checked_stamp(stamp))
+        stamp = self._clock.time_of(checked_stamp(stamp))
         if self.wants(stamp):
             sample = self.sample(features)
             if self.teacher.remember(sample, stamp, pose) or self._sure_at == -math.inf:
@@ -131,33 +140,29 @@ class RoomRecognizer(Teachable[RoomSettings]):
             raise InputError(f'{label!r} was taught without poses. Give a pose while teaching it.')
         return central_pose(poses)
 
-    def _clocked(self, stamp: float) -> float:
-        """One stamp of zero is the start of a clock. More of them are a camera that has none."""
-        self._zero_stamps = 0 if stamp else self._zero_stamps + 1
-        return stamp or (self._zero_stamps - 1) * UNSTAMPED_SECONDS
-
     def _filtered(self, sample: dict[str, Array] | None, stamp: float) -> Room:
         model = self.teacher.model
         if model is not self._model:  # A correction must show at once.
             self._model, self._filter = model, None
         if sample is None or not model.labels:
             return Room()
-        scores, novelty, strange = self._judge(model, sample)
+        evidence = self._evidence(model, sample)
         elapsed, self._filtered_at = max(0.0, stamp - self._filtered_at), stamp
         if self._filter:
-            self._filter.update(scores, strange, elapsed, self.settings.switch_rate)
+            switch_rate = self.settings.switch_rate
+            self._filter.update(evidence.scores, evidence.strangeness, elapsed, switch_rate)
         else:
-            self._filter = RoomFilter(scores, strange)
-        return _room(model, self._filter, scores, novelty)
+            self._filter = RoomFilter(evidence.probabilities, evidence.strangeness)
+        return _room(model, self._filter, evidence)
 
-    def _judge(self, model: Model, sample: dict[str, Array]) -> tuple[Floats, float, float]:
-        """Return the rooms' scores, the novelty and the strangeness, all from one kernel row."""
+    def _evidence(self, model: Model, sample: dict[str, Array]) -> _Evidence:
         assert model.predictor
         row = model.predictor.store.row(sample)
-        scores = (model.predictor.weights @ row + model.predictor.bias)[: len(model.labels)]
+        scores = model.predictor.scores_of_row(row)[: len(model.labels)]
+        chances = probabilities(scores)
         novelty = max(0.0, 1 - float(row.max(initial=0)))
         limit = float(model.notes['novelty_limit']) * self.settings.novelty_tolerance
-        return scores, novelty, strangeness(novelty, limit, probabilities(scores))
+        return _Evidence(scores, chances, novelty, strangeness(novelty, limit, chances))
 
 
 def _is_one_image(images: object) -> bool:
@@ -184,11 +189,11 @@ def _annotate(solver: Solver, model: Model) -> Mapping[str, Array]:
     return {'novelty_limit': np.array(limit)}
 
 
-def _room(model: Model, state: RoomFilter, scores: Floats, novelty: float) -> Room:
+def _room(model: Model, state: RoomFilter, evidence: _Evidence) -> Room:
     return Room(
         label=model.labels[int(state.belief.argmax())] if state.known else '',
         confidence=state.confidence if state.known else 0.0,
         scores=dict(zip(model.labels, state.belief.tolist())),
-        top_label=model.labels[int(scores.argmax())],
-        novelty=novelty,
+        top_label=model.labels[int(evidence.scores.argmax())],
+        novelty=evidence.novelty,
     )

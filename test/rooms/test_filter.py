@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oisvm_place.rooms.filter import RoomFilter
+from oisvm_place.rooms.filter import RoomFilter, probabilities
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.settings import FilterSettings
 
@@ -16,7 +16,7 @@ def claim(room, rooms=5):
 
 def answers(frames, rate):
     """Return the room after each of `frames`, pairs of scores and strangeness; -1 is unknown."""
-    state, rooms = RoomFilter(*frames[0]), []
+    state, rooms = RoomFilter(probabilities(frames[0][0]), frames[0][1]), []
     for scores, strangeness in frames:
         state.update(scores, strangeness, 1 / rate, FilterSettings.switch_rate)
         assert state.belief.sum() == pytest.approx(1)
@@ -57,3 +57,8 @@ def test_a_faster_stream_is_thinned_to_the_limit_once(rate):
     thinned = list(filter(RateLimiter(5).admit, 100 + np.arange(20 * rate) / rate))
     assert 90 <= len(thinned) <= 101
     assert all(map(RateLimiter(5).admit, thinned))
+
+
+def test_a_reordered_frame_does_not_lift_the_limit_but_a_jump_back_starts_afresh():
+    stamps = [100.0, 99.97, 100.03, 100.2, 50.0, 50.03, 50.2]
+    assert list(filter(RateLimiter(5).admit, stamps)) == [100.0, 100.2, 50.0, 50.2]

@@ -11,10 +11,14 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription
+from rclpy.time import Time
 
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.parameters import overrides
+from oisvm_place.sensors.clock import StreamClock
+from oisvm_place.sensors.messages import stamp_of
+from oisvm_place.sensors.side_input import SideInput
 
 T = TypeVar('T')
 
@@ -109,7 +113,7 @@ class Stream(Input):
         self._handle = handle
         self._patience = patience
         self._heard_at = time.monotonic()
-        self._unstamped = False
+        self._clock = StreamClock(lambda: node.get_clock().now().nanoseconds / 1e9)
         self._number: int | None = None
         self._expected = self._lost = 0
         node.on_tick.append(self._explain_silence)
@@ -133,11 +137,9 @@ class Stream(Input):
         self._heard_at = time.monotonic()
 
     def _stamp_if_unstamped(self, message: Any) -> None:
-        """One stamp of zero is the start of a clock. More of them are a driver that sets none."""
-        zero = not (message.header.stamp.sec or message.header.stamp.nanosec)
-        if zero and self._unstamped:
-            message.header.stamp = self._node.get_clock().now().to_msg()
-        self._unstamped = zero
+        stamp = stamp_of(message)
+        if (seconds := self._clock.time_of(stamp)) != stamp:
+            message.header.stamp = Time(nanoseconds=round(seconds * 1e9)).to_msg()
 
     def _count_missing(self, info: Mapping[str, Any], late: bool) -> None:
         last, self._number = self._number, info.get('publication_sequence_number')
@@ -202,10 +204,7 @@ class NeverCalled(ReentrantCallbackGroup):
 
 
 class Latest(Input, Generic[T]):
-    """A side input, such as a pose. It is read on demand, so its rate costs no Python time.
-
-    A value stands for `lifetime` seconds. AMCL's must last, as it is silent while the robot stands.
-    """
+    """A `SideInput` from a topic. It is read on demand, so its rate costs no Python time."""
 
     def __init__(
         self,
@@ -216,19 +215,17 @@ class Latest(Input, Generic[T]):
         lifetime: float = math.inf,
     ) -> None:
         super().__init__(node, topic, kinds, depth=1)
-        self._convert = convert
-        self._lifetime = lifetime
-        self._value: T | None = None
-        self._expiry = math.inf
+        self._input = SideInput(convert, lifetime)
 
     def get(self) -> T | None:
+        now = time.monotonic()
         if taken := self._take():
-            try:
-                self._value = self._convert(taken[0])
-                self._expiry = time.monotonic() + self._lifetime
-            except InputError as error:
-                self._node.health.skip(error)
-        return self._value if time.monotonic() < self._expiry else None
+            self._input.add(taken[0], now)
+        try:
+            return self._input.at(now)
+        except InputError as error:
+            self._node.health.skip(error)
+            return None
 
     def _qos(self) -> QoSProfile:
         qos = super()._qos()

@@ -11,7 +11,7 @@ from oisvm_place import msg
 from oisvm_place.colors import color_of
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.markers import WHITE, Drawing, marker, point, text
-from oisvm_place.sensors.clock import REORDERING_SECONDS
+from oisvm_place.sensors.clock import jumped_back
 from oisvm_place.sensors.messages import stamp_of
 from oisvm_place.sensors.pose import Pose
 
@@ -34,7 +34,7 @@ class RoomMarkers(Drawing):
         self._trail: dict[tuple[int, int], Visit] = {}  # The least recently visited cell is first.
 
     def show(self, room: msg.Room, pose: Pose | None) -> None:
-        rewound = self._room and stamp_of(room) < stamp_of(self._room) - REORDERING_SECONDS
+        rewound = self._room and jumped_back(stamp_of(room) - stamp_of(self._room))
         if rewound or (pose and self._pose and pose.frame != self._pose.frame):
             self._trail.clear()
         self._room, self._label, self._pose, self.stale = room, room.label, pose, True
