@@ -11,6 +11,7 @@ from oisvm_place.settings import Settings
 
 T = TypeVar('T')
 Commands: TypeAlias = 'argparse._SubParsersAction[argparse.ArgumentParser]'
+FILE: dict[str, Any] = {'type': Path, 'metavar': 'FILE'}
 
 
 def several_paths(metavar: str) -> dict[str, Any]:

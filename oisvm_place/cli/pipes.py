@@ -4,9 +4,11 @@ import argparse
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from oisvm_place.cli.lessons import teach_all, teach_and_report
 from oisvm_place.cli.options import (
+    FILE,
     Commands,
     add_settings,
     given_settings,
@@ -24,7 +26,6 @@ if TYPE_CHECKING:
     from oisvm_place.teaching.lesson import Lesson
 
 BAGS = several_paths('BAG')
-FILE: dict[str, Any] = {'type': Path, 'metavar': 'FILE'}
 MEANINGS = {
     'defect_accuracy': 'scans told rightly as healthy or not',
     'defect_f1': 'F1 of the same',
@@ -115,22 +116,13 @@ def _teach(args: argparse.Namespace) -> None:
         sweeps = [progress(relabeled(drives[0], args.labels), 'Teaching', drives[0].sweep_count())]
     else:
         sweeps = [_sweeps(drive, 'Teaching') for drive in drives]
-    with _inspector(args, copy=False) as inspector:
-        lessons = _teach_all(inspector, sweeps)
-        labels, size = inspector.labels(), inspector.teacher.model.size
-    scans = sum(lesson.samples for lesson in lessons)
-    ids = [lesson.id for lesson in lessons]
-    print_result(
-        args,
-        {'lessons': ids, 'samples': scans, 'labels': labels, 'model_size': size},
-        f'Taught {scans} scans in {len(ids)} lessons. '
-        f'{args.model} knows {", ".join(labels)}, with {size} support vectors.',
-    )
+    pipes = _inspector(args, copy=False)
+    teach_and_report(args, pipes, lambda: _teach_all(pipes, sweeps), 'scans', 'support vectors')
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.pipes import Evaluation
-    from oisvm_place.experiments.scores import text_table
+    from oisvm_place.experiments.scores import percent_table
 
     lessons, tests = _open(args, args.teach), _open(args, args.test)
     with _inspector(args, copy=True) as inspector:
@@ -139,8 +131,7 @@ def _evaluate(args: argparse.Namespace) -> None:
         for drive in tests:
             evaluation.test(_sweeps(drive, 'Testing on'))
         result = evaluation.result()
-    scored = [key for key in MEANINGS if result[key] is not None]
-    figures = text_table([(MEANINGS[key], f'{result[key]:.2%}') for key in scored])
+    figures = percent_table(result, MEANINGS, digits=2)
     sizes = '{samples} scans tested and {skipped} skipped, with {model_size} support vectors.'
     text = f'{evaluation.confusion.table()}\n\n{sizes.format(**result)}\n{figures}'
     print_result(args, result, text)
@@ -166,13 +157,8 @@ def _names(drives: 'list[Recording]') -> list[str]:
 
 
 def _teach_all(inspector: 'PipeInspector', drives: 'list[Iterable[Sweep]]') -> 'list[Lesson]':
-    with inspector.teacher.batch():
-        lessons = [lesson for sweeps in drives for lesson in inspector.teach(sweeps)]
-    if drives and not lessons:
-        raise InputError(
-            'Nothing was taught: no scan of a pipe has a label other than unclassified.'
-        )
-    return lessons
+    why_none = 'no scan of a pipe has a label other than unclassified'
+    return teach_all(inspector, map(inspector.teach, drives), why_none)
 
 
 def _sweeps(drive: 'Recording', doing: str) -> 'Iterable[Sweep]':

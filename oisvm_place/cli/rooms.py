@@ -7,7 +7,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from oisvm_place.cli.lessons import teach_all, teach_and_report
 from oisvm_place.cli.options import (
+    FILE,
     Commands,
     add_settings,
     given_settings,
@@ -40,19 +42,21 @@ def add_commands(commands: Commands) -> None:
     evaluate.add_argument('--teach', **RECORDINGS, help='labeled recordings to learn from')
     evaluate.add_argument('--test', **RECORDINGS, required=True, help='labeled recordings to score')
     evaluate.add_argument('--unseen', **RECORDINGS, help='recordings of places never taught')
-    _add_model(evaluate, 'a model file to start from; it is not changed', required=False)
+    evaluate.add_argument('--model', **FILE, help='a model file to start from; it is not changed')
     evaluate.set_defaults(run=_evaluate)
 
     teach = commands.add_parser('teach', help='write or extend a model file that the node loads')
     teach.add_argument('recordings', **RECORDINGS, help='labeled recordings to learn from')
-    _add_model(teach, 'the model file to write or extend', required=True)
+    teach.add_argument('--model', **FILE, required=True, help='the model file to write or extend')
     teach.set_defaults(run=_teach)
 
     run = commands.add_parser('run', help='label a recording, as CSV and as a timeline picture')
     run.add_argument('recording', type=Path, metavar='RECORDING')
-    _add_model(run, 'the model file to use; it is not changed', required=True)
-    run.add_argument('--csv', type=Path, metavar='FILE', help='default: standard output')
-    run.add_argument('--timeline', type=Path, metavar='FILE', help='a .png, .svg or .pdf to draw')
+    run.add_argument(
+        '--model', **FILE, required=True, help='the model file to use; it is not changed'
+    )
+    run.add_argument('--csv', **FILE, help='default: standard output')
+    run.add_argument('--timeline', **FILE, help='a .png, .svg or .pdf to draw')
     run.set_defaults(run=_run)
 
     for parser in (evaluate, teach):
@@ -62,13 +66,9 @@ def add_commands(commands: Commands) -> None:
         add_settings(parser, RoomSettings)
 
 
-def _add_model(parser: argparse.ArgumentParser, help: str, required: bool) -> None:
-    parser.add_argument('--model', type=Path, metavar='FILE', required=required, help=help)
-
-
 def _evaluate(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.rooms import Evaluation
-    from oisvm_place.experiments.scores import text_table
+    from oisvm_place.experiments.scores import percent_table
 
     if not args.teach and not args.model:
         raise InputError('There is nothing to evaluate. Give --teach, --model or both.')
@@ -85,31 +85,15 @@ def _evaluate(args: argparse.Namespace) -> None:
         if not evaluation.single.samples:
             raise InputError('No frame of the test recordings has a label to score against.')
         result = evaluation.result()
-    figures = [
-        (meaning, f'{result[key]:.1%}')
-        for key, meaning in MEANINGS.items()
-        if result.get(key) is not None
-    ]
+    figures = percent_table(result, MEANINGS, digits=1)
     size = f'{result["samples"]} frames tested; the model has {result["model_size"]} basis vectors.'
-    print_result(args, result, f'{evaluation.single.table()}\n\n{size}\n{text_table(figures)}')
+    print_result(args, result, f'{evaluation.single.table()}\n\n{size}\n{figures}')
 
 
 def _teach(args: argparse.Namespace) -> None:
     recordings = _open(args, args.recordings)
-    with _recognizer(args, copy=False) as rooms:
-        lessons = _teach_all(rooms, recordings)
-        labels, size = rooms.labels(), rooms.teacher.model.size
-    result = {
-        'lessons': [lesson.id for lesson in lessons],
-        'samples': sum(lesson.samples for lesson in lessons),
-        'labels': labels,
-        'model_size': size,
-    }
-    text = (
-        f'Taught {result["samples"]} frames in {len(lessons)} lessons. '
-        f'{args.model} knows {", ".join(labels)}, with {size} basis vectors.'
-    )
-    print_result(args, result, text)
+    rooms = _recognizer(args, copy=False)
+    teach_and_report(args, rooms, lambda: _teach_all(rooms, recordings), 'frames', 'basis vectors')
 
 
 def _run(args: argparse.Namespace) -> None:
@@ -160,15 +144,8 @@ def _open(args: argparse.Namespace, paths: list[Path], labeled: bool = True) -> 
 def _teach_all(rooms: 'RoomRecognizer', recordings: 'list[Recording]') -> 'list[Lesson]':
     from oisvm_place.experiments.rooms import teach
 
-    with rooms.teacher.batch():
-        lessons = [
-            lesson
-            for recording in recordings
-            for lesson in teach(rooms, _frames(recording, 'Teaching'))
-        ]
-    if recordings and not lessons:
-        raise InputError('Nothing was taught: no labeled frame shows anything to learn from.')
-    return lessons
+    taught = (teach(rooms, _frames(recording, 'Teaching')) for recording in recordings)
+    return teach_all(rooms, taught, 'no labeled frame shows anything to learn from')
 
 
 def _frames(recording: 'Recording', doing: str) -> 'Iterable[Frame]':

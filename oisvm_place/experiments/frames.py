@@ -1,6 +1,6 @@
 """The features of a recording's frames, extracted by the jobs."""
 
-import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -9,6 +9,7 @@ from typing import Any
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.jobs import Jobs
+from oisvm_place.experiments.skipped import warn_of_skipped
 from oisvm_place.features.frames import scaled_frame
 from oisvm_place.recordings.items import Frame
 
@@ -22,14 +23,10 @@ class Described:
 
     samples: list[Any] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
 
     def warn(self) -> None:
-        if self.skipped:
-            report = f'Skipped {len(self.skipped)} frames. {self.skipped[0]}'
-            if not self.samples:
-                raise InputError(report)
-            logging.getLogger(__name__).warning(report)
+        warn_of_skipped(self.skipped, len(self.samples))
 
 
 def describe(
@@ -56,9 +53,9 @@ def describe(
     return described
 
 
-def _readable(frames: Iterable[Frame], skipped: list[str]) -> Iterator[tuple[str | None, Image]]:
+def _readable(frames: Iterable[Frame], skipped: Counter[str]) -> Iterator[tuple[str | None, Image]]:
     for frame in frames:
         try:
             yield frame.label, scaled_frame(frame.image)
         except InputError as error:
-            skipped.append(str(error))
+            skipped[str(error)] += 1

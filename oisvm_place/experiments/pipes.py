@@ -42,9 +42,7 @@ class Evaluation:
         self._inspector = inspector
         self.confusion = Confusion()
         self._learner_right = self._skipped = 0
-        self._spellings = Spellings()
-        for label in inspector.labels():
-            self._spellings.first(label)
+        self._spellings = Spellings(inspector.labels())
 
     def test(self, sweeps: Iterable[Sweep]) -> None:
         for sweep, state in drive(self._inspector, sweeps):

@@ -1,6 +1,5 @@
 """Teaching, running and scoring a room recognizer on recordings, as the node would."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,9 +8,10 @@ from typing import Any
 
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.scores import Calibration, Confusion
+from oisvm_place.experiments.skipped import warn_of_skipped
 from oisvm_place.features.cues import Features
 from oisvm_place.recordings.items import Frame
-from oisvm_place.recordings.labels import label_key
+from oisvm_place.recordings.labels import Spellings
 from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.recognizer import RoomRecognizer
@@ -71,11 +71,7 @@ def _described(
             continue
         used += 1
         yield frame, rooms.extract(image)
-    if skipped:
-        report = f'Skipped {skipped.total()} frames. {skipped.most_common(1)[0][0]}'
-        if not used:
-            raise InputError(report)
-        logging.getLogger(__name__).warning(report)
+    warn_of_skipped(skipped, used)
 
 
 @dataclass
@@ -89,10 +85,10 @@ class Evaluation:
     calibration: Calibration = field(default_factory=Calibration)
 
     def test(self, frames: Iterable[Frame]) -> None:
-        spellings = {label_key(label): label for label in self.rooms.labels()}
+        spellings = Spellings(self.rooms.labels())
         for frame, room in run(self.rooms, frames):
             if frame.label is not None:
-                truth = spellings.setdefault(label_key(frame.label), frame.label)
+                truth = spellings.first(frame.label)
                 self.single.add(truth, room.top_label)
                 self.published.add(truth, room.label)
                 if room.label:

@@ -1,7 +1,8 @@
 """Scores of answers against the truth."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 class Confusion:
@@ -80,3 +81,9 @@ def text_table(rows: Sequence[Sequence[object]]) -> str:
         '  '.join(f'{cell!s:{">" if i else "<"}{widths[i]}}' for i, cell in enumerate(row))
         for row in rows
     )
+
+
+def percent_table(result: Mapping[str, Any], meanings: Mapping[str, str], digits: int) -> str:
+    """Return a row for each share in `result` that has a meaning and was measured."""
+    measured = [key for key in meanings if result.get(key) is not None]
+    return text_table([(meanings[key], f'{result[key]:.{digits}%}') for key in measured])

@@ -43,10 +43,10 @@ def label_key(label: str) -> str:
 
 
 class Spellings:
-    """Gives each label the spelling in which it first came."""
+    """Gives each label the spelling in which it first came, starting with those `known`."""
 
-    def __init__(self) -> None:
-        self._first: dict[str, str] = {}
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._first = {label_key(label): label for label in known}
 
     def first(self, text: str) -> str:
         label = self._first.setdefault(label_key(text), clean_label(text))

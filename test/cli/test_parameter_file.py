@@ -14,7 +14,7 @@ robot:
 """
 
 
-def test_each_subject_takes_its_own_section_of_a_shared_file(tmp_path):
+def test_rooms_and_pipes_each_take_their_own_section_of_a_shared_file(tmp_path):
     path = tmp_path / 'robot.yaml'
     path.write_text(ROBOT, encoding='utf-8-sig', newline='\r\n')
     assert read_parameters(path, ['cues', 'C', 'max_samples']) == {'C': 30, 'max_samples': 900}
