@@ -30,6 +30,7 @@ def rows():
             yield scan_to_label(inspector, svc, Drive(901, 500, beams=beams), target)
     yield teaching(lessons[:1000])
     with tempfile.TemporaryDirectory() as name:
+        yield from corrections(Path(name))
         yield from commands(Path(name))
 
 
@@ -62,6 +63,34 @@ def teaching(sweeps):
 
     ours, theirs = race(teach, lambda: fitted(sweeps))
     return Row(f'Teaching {len(sweeps):,} scans', ours, 'NumPy profile, `SVC.fit`', theirs)
+
+
+def corrections(folder, taught=5000, size=10, count=30):
+    """At the bound on samples, so that each correction also thins out as many as it adds."""
+    sweeps = list(Drive(904, taught + size * count).sweeps())
+    features = [pipe_peer.profile(sweep.scan) for sweep in sweeps]
+    labels = [sweep.label for sweep in sweeps]
+    peer, theirs = SVC(C=10, gamma='auto'), []
+    for end in range(taught + size, len(sweeps), 6 * size):
+        window = features[end - taught : end], labels[end - taught : end]
+        theirs.append(seconds(lambda window=window: peer.fit(*window)))
+    for learner in ('lasvm', 'isvm'):
+        with PipeInspector(folder / f'{learner}.oisvm', learner=learner) as inspector:
+            inspector.teach(sweeps[:taught])
+            ours = [
+                correction(inspector, sweeps[start : start + size])
+                for start in range(taught, len(sweeps), size)
+            ]
+        work = f'Correcting {size} scans with {taught:,} taught, {learner.upper()}'
+        note = 'Simulated. Ours also writes the lesson to disk'
+        yield Row(work, np.median(ours), '`SVC.fit` on profiles', np.median(theirs), 2, note)
+
+
+def correction(inspector, sweeps):
+    for sweep in sweeps:
+        inspector.observe(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
+    lesson = sweeps[len(sweeps) // 2].label, sweeps[0].stamp, sweeps[-1].stamp
+    return seconds(lambda: inspector.correct(*lesson).result())
 
 
 def commands(folder):

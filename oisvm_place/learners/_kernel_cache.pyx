@@ -3,6 +3,13 @@
 
 from libc.string cimport memmove
 
+from oisvm_place._simd cimport simd_void
+
+import numpy as np
+
+cdef enum:
+    LONG_RUN = 16  # Columns from which a call to memmove pays.
+
 
 cdef class Lines:
     """Views of the cache's arrays. `fetch(slot)` must give that slot a line."""
@@ -39,10 +46,32 @@ def move_lines(const float[:, ::1] old, const Py_ssize_t[::1] lines, float[:, ::
 
 def keep_columns(float[:, ::1] values, const Py_ssize_t[::1] lines, const Py_ssize_t[::1] kept):
     """Move the ascending columns `kept` to the front of each of `lines`."""
-    cdef Py_ssize_t i, k
+    cdef Py_ssize_t i, run, k
     cdef float* row
+    # Where each run of neighboring columns starts, and where the last one ends.
+    cdef const Py_ssize_t[::1] edges = np.flatnonzero(np.diff(kept, prepend=-2, append=-2) != 1)
     with nogil:
         for i in range(lines.shape[0]):
             row = &values[lines[i], 0]
-            for k in range(kept.shape[0]):
-                row[k] = row[kept[k]]
+            for run in range(edges.shape[0] - 1):
+                k = edges[run]
+                if edges[run + 1] - k >= LONG_RUN:
+                    memmove(row + k, row + kept[k], (edges[run + 1] - k) * sizeof(float))
+                else:
+                    for k in range(edges[run], edges[run + 1]):
+                        row[k] = row[kept[k]]
+
+
+cdef simd_void add_line(double* sums, const float* line, double weight, int count) noexcept nogil:
+    cdef int k
+    for k in range(count):
+        sums[k] += weight * line[k]
+
+
+def add_lines(const float[:, ::1] values, const int[::1] lines, const double[::1] weights,
+              double[::1] sums):
+    """Add to `sums` each of `lines` times its weight."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(lines.shape[0]):
+            add_line(&sums[0], &values[lines[i], 0], weights[i], sums.shape[0])

@@ -116,6 +116,18 @@ cdef class Problem:
         table[[RISE, FALL]] = table[[FALL, RISE]]
         return Problem(positive, self.C, self.tau, self.slots, table)
 
+    def start_from(self, const Py_ssize_t[::1] slots, const double[::1] signs,
+                   const double[::1] alpha, const double[::1] gradient, const float[::1] diagonal):
+        """Make `slots` the candidates, with a feasible `alpha`. `diagonal` is by slot."""
+        cdef int k
+        self.make_room(slots.shape[0])
+        self.size = slots.shape[0]
+        for k in range(self.size):
+            self.slot[k], self.table[DIAGONAL, k] = slots[k], diagonal[slots[k]]
+            self.table[SIGN, k], self.table[GRADIENT, k] = signs[k], gradient[k]
+            self.set_alpha(k, alpha[k])
+        self.find_extremes(self.size)
+
     def write_alpha(self, double[::1] by_slot):
         cdef int k
         for k in range(self.size):
@@ -147,16 +159,17 @@ cdef class Problem:
             self.discard()
 
     def finish(self, Lines lines):
-        """REPROCESS until no pair is τ-violating, or for a number of steps far above the usual."""
+        """REPROCESS until no pair is τ-violating. False if far more steps than usual fell short."""
         cdef long long steps_left = 100_000 + 500 * <long long> self.size
         if not self.g_max - self.g_min > self.tau:
-            return
+            return True
         while self.g_max - self.g_min > self.tau and steps_left > 0:
             with nogil:
                 self.reprocess_shrunk(lines)
             steps_left -= STEPS_PER_SHRINKING
             PyErr_CheckSignals()
         self.discard()
+        return steps_left > 0
 
     cdef members(self):
         return np.asarray(self.table)[:, : self.size]

@@ -15,6 +15,7 @@ from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Sample, Samples
 from oisvm_place.kernels.dense import DenseKernel, dense_kernel
+from oisvm_place.learners.old_pickles import renamed
 from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.limits import MAX_LABELS, check_limit
 
@@ -99,6 +100,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return one sample's label, without the cost of scikit-learn's checks."""
         scores = self._present().scores(self._checked_one(x)[0])
         return self._labels[scores.argmax()]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(renamed(state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return bool(getattr(self, '_labels', None))

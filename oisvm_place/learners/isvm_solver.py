@@ -9,8 +9,8 @@ from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._isvm import Problem
 from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, counted
 from oisvm_place.learners.kernel_cache import BLOCK, CACHE_BYTES, KernelCache
-from oisvm_place.learners.lasvm_solver import LASVMSolver
 from oisvm_place.learners.solver import EditableSolver, Predictor
+from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 
 
 class ISVMSolver(EditableSolver):
@@ -42,7 +42,9 @@ class ISVMSolver(EditableSolver):
 
     def fit(self, samples: Samples, classes: Indices) -> None:
         # The optimum does not depend on the path, and is only a few exact steps from LASVM's.
-        rough = LASVMSolver(self._kernel, self._C, replay_size=1, cache_bytes=self._cache_bytes)
+        rough = StreamingLASVMSolver(
+            self._kernel, self._C, replay_size=1, cache_bytes=self._cache_bytes
+        )
         rough.fit(samples, classes)
         guess = rough.predictor()
         del rough  # Its cache goes before ours is filled.
@@ -65,6 +67,7 @@ class ISVMSolver(EditableSolver):
             problem.change_signs(self._cache.lines(), _signs(before, index) * kept)
             problem.keep(slots)
         self._cache.keep(slots)
+        self._cache.release_lines(self._alpha())
         self._last = None  # Its positions now mean other samples.
         self._meet_classes()
 
@@ -75,15 +78,12 @@ class ISVMSolver(EditableSolver):
         return self._last
 
     def state(self) -> dict[str, Array]:
-        problems = self._problems.values()
         return {
             'classes': self._classes.copy(),
             'counts': self._counts.copy(),
             'solved': np.array(list(self._problems), np.intp),
-            'alpha': np.reshape(
-                [problem.alpha for problem in problems], (len(problems), len(self))
-            ),
-            'bias': np.array([problem.bias for problem in problems]),
+            'alpha': self._alpha(),
+            'bias': np.array([problem.bias for problem in self._problems.values()]),
         }
 
     def restore(self, state: Mapping[str, Array], samples: Samples) -> None:
@@ -97,6 +97,10 @@ class ISVMSolver(EditableSolver):
         self._counts = np.bincount(self._classes, minlength=len(self._counts))
         wanted = classes_to_solve(self._counts)
         self._problems = {c: problem for c, problem in self._problems.items() if c in wanted}
+
+    def _alpha(self) -> Floats:
+        rows = [problem.alpha for problem in self._problems.values()]
+        return np.reshape(rows, (len(rows), len(self)))
 
     def _meet_classes(self) -> None:
         for index in classes_to_solve(self._counts):

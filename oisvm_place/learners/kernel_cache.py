@@ -6,7 +6,13 @@ import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.kernels.base import Kernel, Samples
-from oisvm_place.learners._kernel_cache import Lines, add_columns, keep_columns, move_lines
+from oisvm_place.learners._kernel_cache import (
+    Lines,
+    add_columns,
+    add_lines,
+    keep_columns,
+    move_lines,
+)
 
 BLOCK = 200  # Samples whose kernel rows come from one matrix product.
 CACHE_BYTES = 256 * 2**20
@@ -69,11 +75,34 @@ class KernelCache:
         self._append(samples, self._kernel.diagonal(samples))
         self._widen(len(self))
         sums, support = np.zeros(weights.shape), np.flatnonzero(weights.any(axis=0))
-        step = min(BLOCK, len(self._values)) or 1
-        for first in range(0, len(support), step):
-            slots = support[first : first + step]
+        for slots in self._blocks(support):
             sums += weights[:, slots] @ self._load(slots)
         return sums
+
+    def add_rows(self, slots: Indices, weights: Floats, sums: Floats) -> None:
+        """Add to `sums` the kernel row of each of `slots`, times its weight."""
+        lines = self._line_of[slots]
+        held = lines >= 0
+        add_lines(self._values, lines[held], weights[held], sums)
+        for block in self._blocks(np.flatnonzero(~held)):
+            sums += weights[block] @ self._load(slots[block])
+
+    def serving(self, slots: Indices) -> tuple['KernelCache', Indices]:
+        """Return a cache for work among `slots` alone, and their slots in it.
+
+        That is this one if it has a line for each. Otherwise it is a new one, with shorter lines.
+        """
+        if len(slots) <= len(self._values):
+            return self, slots
+        cache = KernelCache(self._kernel, self._max_bytes)
+        cache._append(self.store.samples(slots), self.diagonal[slots])
+        return cache, np.arange(len(slots))
+
+    def release_lines(self, weights: Floats) -> None:
+        """Free the lines of the slots without a weight, so that their memory is used again."""
+        idle = np.flatnonzero((self._line_of >= 0) & ~weights.any(axis=0))
+        self._used_at[self._line_of[idle]] = 0
+        self._line_of[idle] = -1
 
     def keep(self, slots: Indices) -> None:
         """Drop all but the ascending `slots`, which close ranks."""
@@ -87,6 +116,11 @@ class KernelCache:
         self.store.extend(samples)
         self.diagonal = np.concatenate([self.diagonal, diagonal], dtype=np.float32)
         self._line_of = np.concatenate([self._line_of, np.full(len(samples), -1, np.intc)])
+
+    def _blocks(self, slots: Indices) -> list[Indices]:
+        """Split `slots` into as many as can be loaded at once."""
+        step = min(BLOCK, len(self._values)) or 1
+        return [slots[first : first + step] for first in range(0, len(slots), step)]
 
     def _fetch(self, slot: int) -> None:
         self._load(np.array([slot]))

@@ -6,7 +6,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.estimator import check_number
 from oisvm_place.learners.kernel_cache import CACHE_BYTES
-from oisvm_place.learners.lasvm_solver import LASVMSolver
+from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 from oisvm_place.learners.support_vectors import SupportVectorClassifier
 
 
@@ -32,7 +32,7 @@ class LASVM(SupportVectorClassifier):
     ['healthy', 'hole', 'deposit']
     """
 
-    solver_: LASVMSolver
+    solver_: StreamingLASVMSolver
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class LASVM(SupportVectorClassifier):
         self._predictor = None
         return self
 
-    def _new_solver(self, kernel: Kernel) -> LASVMSolver:
+    def _new_solver(self, kernel: Kernel) -> StreamingLASVMSolver:
         check_number('tau', self.tau)
         if self.tau >= 2:
             raise InputError(f'tau must be below 2, or nothing is learned, not {self.tau!r}.')
@@ -75,4 +75,6 @@ class LASVM(SupportVectorClassifier):
             check_number(name, getattr(self, name), whole=True)
         counts = {name: int(getattr(self, name)) for name in names}
         counts['replay_size'] = counts.pop('reserve')
-        return LASVMSolver(kernel, self.C, self.tau, always_finish=self.always_finish, **counts)
+        return StreamingLASVMSolver(
+            kernel, self.C, self.tau, always_finish=self.always_finish, **counts
+        )

@@ -1,185 +1,157 @@
-"""LASVM: an online SVM that keeps only its candidate support vectors."""
+"""LASVM for lessons: it keeps every sample, so that any can be dropped, relabeled or recalled."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from oisvm_place.arrays import Floats, Indices, Mask
+from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._lasvm import Problem
-from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick
+from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve
 from oisvm_place.learners.kernel_cache import BLOCK, CACHE_BYTES, KernelCache
-from oisvm_place.learners.replay_buffer import ReplayBuffer
-from oisvm_place.learners.solver import Predictor, Solver
+from oisvm_place.learners.solver import EditableSolver, Predictor
+from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 
-# A rehearsal ends at the first block of this size in which nobody is halfway into the margin.
-_REHEARSAL_BLOCK = 64
-_SERIOUS_VIOLATION = 0.5
+_NEAR_MARGIN = 0.1  # Samples this near are candidates too, which mostly saves another round.
+_MAX_ROUNDS = 100
 
 
-class LASVMSolver(Solver):
-    """One LASVM for each class, over one set of samples and one kernel cache.
+class LASVMSolver(EditableSolver):
+    """One LASVM for each class, in whose model no pair of all the samples is τ-violating.
 
-    `oisvm_place.LASVM` describes the parameters; `replay_size` is its `reserve`.
+    An edit only keeps α feasible and Kα current. Finishing waits until the model is asked for,
+    since one edit is often followed by another.
     """
 
     def __init__(
-        self,
-        kernel: Kernel,
-        C: float,
-        tau: float = 0.01,
-        *,
-        epoch_size: int = 200,
-        finish_every: int = 5,
-        always_finish: bool = True,
-        passes: int = 2,
-        replay_size: int = 5000,
-        cache_bytes: int = CACHE_BYTES,
+        self, kernel: Kernel, C: float, tau: float = 0.01, cache_bytes: int = CACHE_BYTES
     ) -> None:
-        self._kernel, self._C, self._tau, self._passes = kernel, C, tau, passes
-        self._period, self._always_finish = epoch_size * finish_every, always_finish
+        self._kernel, self._C, self._tau, self._cache_bytes = kernel, C, tau, cache_bytes
         self._cache = KernelCache(kernel, cache_bytes)
-        self._positions: Indices = np.empty(0, np.intp)  # Of the sample in each slot.
         self._classes: Indices = np.empty(0, np.intp)
-        self._problems: list[Problem] = []
-        self._mirror = 0  # While there are two classes, the one without a problem of its own.
-        self._replay = ReplayBuffer(kernel, replay_size)
-        self._taught = False  # Whether any sample has become a candidate since the last finishing.
-        self._unfinished = 0  # Samples since the last scheduled finishing.
+        self._alpha: Floats = np.empty((0, 0))  # Classes by samples.
+        self._sums: Floats = np.empty((0, 0))  # Kα, likewise.
+        self._bias: Floats = np.empty(0)
         self._last: Predictor | None = None
 
     def learn(self, samples: Samples, classes: Indices) -> None:
+        if not len(self._classes):
+            self.fit(samples, classes)
+            return
         self._kernel.checked_diagonal(samples)
-        start = 0
-        while start < len(classes):
-            size = min(BLOCK, self._period - self._unfinished, len(classes) - start)
-            block = samples[start : start + size]
-            block_classes = np.array(classes[start : start + size], np.intp)
-            positions = self._replay.offer(block, block_classes)
-            self._meet_classes()
-            self._taught |= self._visit(block, block_classes, positions) > self._tau
-            start += size
-            self._unfinished = (self._unfinished + size) % self._period
-            if not self._unfinished:
-                self.finish()
-        if self._always_finish:
-            self.finish()
+        for start in range(0, len(classes), BLOCK):
+            self._cache.release_lines(self._alpha)
+            block = samples[start : start + BLOCK]
+            rows = self._cache.store.rows(block)
+            self._cache.extend(block, rows)
+            self._sums = np.hstack([self._sums, self._alpha @ rows.T])
+            self._alpha = np.pad(self._alpha, [(0, 0), (0, len(block))])
+        self._set_classes(np.append(self._classes, classes))
 
     def fit(self, samples: Samples, classes: Indices) -> None:
-        self._kernel.checked_diagonal(samples)
-        classes = np.asarray(classes, np.intp)
-        positions = self._replay.offer(samples, classes)
-        self._meet_classes()
-        for _ in range(self._passes):
-            if not self._shuffled_pass(samples, classes, positions):
-                break
+        rough = StreamingLASVMSolver(
+            self._kernel, self._C, self._tau, passes=1, replay_size=1, cache_bytes=self._cache_bytes
+        )
+        rough.fit(samples, classes)
+        guess = rough.predictor()
+        del rough  # Its cache goes before ours is filled.
+        alpha = np.zeros((len(guess.bias), len(classes)))
+        alpha[:, guess.positions] = guess.weights
+        self.restore({'classes': classes, 'alpha': alpha, 'bias': guess.bias}, samples)
 
-    def finish(self) -> None:
-        """Reach the optimum over the candidates, and over what the replay buffer has to add."""
-        if not self._taught:
-            return
-        self._taught = False
-        self._optimize()
-        # One outlier or a new class can turn over a region whose samples were all discarded.
-        for block in self._replay.blocks(_REHEARSAL_BLOCK):
-            worst = self._visit(*block)
-            self._optimize()
-            if worst < _SERIOUS_VIOLATION:
-                break
+    def relabel(self, classes: Indices) -> None:
+        self._set_classes(classes)
+        self._make_feasible(np.ones(len(classes), bool))
+
+    def keep(self, kept: Mask) -> None:
+        self._make_feasible(kept)
+        slots = np.flatnonzero(kept)
+        self._classes = self._classes[slots]
+        self._alpha, self._sums = self._alpha.take(slots, axis=1), self._sums.take(slots, axis=1)
+        self._cache.keep(slots)
+        self._last = None  # Its positions now mean other samples.
 
     def predictor(self) -> Predictor:
-        expansions = {p.positive: Expansion(p.slots, p.alpha, p.bias) for p in self._problems}
-        self._last = assemble(
-            expansions, self._replay.counts, self._cache.store, self._positions, self._last
-        )
+        slots = np.arange(len(self._classes))
+        expansions = {c: Expansion(slots, self._alpha[c], self._bias[c]) for c in self._finish()}
+        self._last = assemble(expansions, self._counts(), self._cache.store, slots, self._last)
         return self._last
 
-    def _meet_classes(self) -> None:
-        wanted = classes_to_solve(self._replay.counts)
-        if len(wanted) == len(self._problems):
-            return
-        if len(self._problems) == 1:
-            (problem,) = self._problems
-            self._problems.append(problem.mirrored(self._mirror))
-        elif len(wanted) == 1:
-            self._mirror = int(np.flatnonzero(self._replay.counts)[0])
-        known = {problem.positive for problem in self._problems}
-        self._problems += [Problem(c, self._C, self._tau) for c in wanted if c not in known]
+    def state(self) -> dict[str, Array]:
+        self._finish()
+        state = {'classes': self._classes, 'alpha': self._alpha, 'bias': self._bias}
+        return {name: values.copy() for name, values in state.items()}
 
-    def _shuffled_pass(self, samples: Samples, classes: Indices, positions: Indices) -> bool:
-        """Visit all `samples` and finish. Tell whether any of them had something to teach."""
-        order = np.random.default_rng(0).permutation(len(classes))
-        everywhere = self._positions[self._membership().all(axis=0)]
-        order = order[~np.isin(positions[order], everywhere)]
-        worst = 0.0
-        for start in range(0, len(order), self._period):
-            stretch = order[start : start + self._period]
-            for block in np.split(stretch, range(BLOCK, len(stretch), BLOCK)):
-                violation = self._visit(pick(samples, block), classes[block], positions[block])
-                worst = max(worst, violation)
-            self._optimize()
-        return worst > self._tau
+    def restore(self, state: Mapping[str, Array], samples: Samples) -> None:
+        self._classes = np.array(state['classes'], np.intp)
+        self._alpha, self._bias = np.array(state['alpha'], float), np.array(state['bias'], float)
+        self._sums = self._cache.start(samples, self._alpha)
+        self._make_feasible(np.ones(len(self._classes), bool))  # C may have changed.
 
-    def _visit(self, samples: Samples, classes: Indices, positions: Indices) -> float:
-        """PROCESS and REPROCESS a block, and return the worst violation that it came with."""
-        if not self._problems:
-            return 0.0
-        cache = self._cache
-        rows = cache.store.rows(samples) if len(cache) else np.empty((len(classes), 0))
-        violations = self._violations(rows, classes)
-        slots = self._slots_of(positions)
-        if (held := slots >= 0).any():
-            violations[self._membership()[:, slots] & held] = 0
-        wanted = violations > self._tau
-        new = np.flatnonzero(wanted.any(axis=0) & ~held)
-        if len(new):
-            slots[new] = len(cache) + np.arange(len(new))
-            cache.extend(pick(samples, new), rows[new])
-            self._positions = np.append(self._positions, positions[new])
-            self._classes = np.append(self._classes, classes[new])
-        lines = cache.lines()
-        for problem, its_slots in zip(self._problems, np.where(wanted, slots, -1)):
-            problem.learn(lines, its_slots, classes, cache.diagonal)
-        if len(new):
-            self._release_slots()
-        return violations.max()
+    def _counts(self) -> Indices:
+        return np.bincount(self._classes, minlength=len(self._bias))
 
-    def _violations(self, rows: Floats, classes: Indices) -> Floats:
-        """Return how far each problem is from content with each sample, given its kernel row."""
-        alpha = np.zeros((len(self._problems), len(self._cache)))
-        for problem, its_alpha in zip(self._problems, alpha):
-            problem.write_alpha(its_alpha)
-        violations = np.empty((len(alpha), len(rows)))
-        for problem, sums, its_violations in zip(self._problems, alpha @ rows.T, violations):
-            problem.violations(sums, classes, its_violations)
-        return violations
+    def _set_classes(self, classes: Indices) -> None:
+        self._classes = np.array(classes, np.intp)
+        if new := len(self._counts()) - len(self._bias):
+            self._alpha = np.pad(self._alpha, [(0, new), (0, 0)])
+            self._sums = np.pad(self._sums, [(0, new), (0, 0)])
+            self._bias = np.append(self._bias, np.full(new, -1.0))
 
-    def _optimize(self) -> None:
-        lines = self._cache.lines()
-        for problem in self._problems:
-            problem.finish(lines)
+    def _make_feasible(self, kept: Mask) -> None:
+        """Put each α within its bounds, at 0 unless it is `kept`, and restore Σ α = 0."""
+        for index, old in enumerate(self._alpha):
+            support = np.flatnonzero(old)
+            signs = np.where(self._classes[support] == index, 1.0, -1.0)
+            sizes = np.clip(signs * old[support], 0, self._C) * kept[support]
+            if np.array_equal(signs * sizes, old[support]):
+                continue
+            # The heavier side gives way, beginning with those who are farthest outside the margin.
+            excess = signs @ sizes
+            side = np.flatnonzero(signs * excess > 0)
+            side = side[np.argsort(-signs[side] * self._sums[index, support[side]])]
+            sizes[side] = np.clip(np.cumsum(sizes[side]) - abs(excess), 0, sizes[side])
+            self._set_alpha(index, support, signs * sizes * (sizes > 1e-12 * abs(excess)))
 
-    def _slots_of(self, positions: Indices) -> Indices:
-        """Return the slot of each sample, or -1."""
-        slots = np.full(len(positions), -1)
-        if positions.min() <= self._positions.max(initial=-1):
-            _, here, there = np.intersect1d(positions, self._positions, True, return_indices=True)
-            slots[here] = there
-        return slots
+    def _set_alpha(self, index: int, slots: Indices, alpha: Floats) -> None:
+        change = alpha - self._alpha[index, slots]
+        moved = np.flatnonzero(change)
+        self._cache.add_rows(slots[moved], change[moved], self._sums[index])
+        self._alpha[index, slots] = alpha
 
-    def _membership(self) -> Mask:
-        """Tell, for each problem, which slots are its candidates."""
-        members = np.zeros((len(self._problems), len(self._cache)), bool)
-        for row, problem in zip(members, self._problems):
-            row[problem.slots] = True
-        return members
+    def _finish(self) -> list[int]:
+        """Solve the classes that need it, and return them."""
+        solved = classes_to_solve(self._counts())
+        for index in solved:
+            self._solve(index)
+        self._cache.release_lines(self._alpha)
+        return solved
 
-    def _release_slots(self) -> None:
-        """Drop the samples that no class needs, once they are enough to pay for the move."""
-        needed = np.asarray(self._membership().any(axis=0))
-        kept = np.flatnonzero(needed)
-        if len(needed) - len(kept) < 32 + len(kept) // 5:
-            return
-        self._cache.keep(kept)
-        self._positions, self._classes = self._positions[kept], self._classes[kept]
-        new_slots = np.cumsum(needed) - 1
-        for problem in self._problems:
-            problem.slots[:] = new_slots[problem.slots]
+    def _solve(self, index: int) -> None:
+        """REPROCESS the samples in or near the margin, until no other sample objects."""
+        positive = self._classes == index
+        signs, highest = np.where(positive, 1.0, -1.0), self._C * positive
+        alpha, converging = self._alpha[index], True
+        for rounds_left in range(_MAX_ROUNDS, -1, -1):
+            gradient = signs - self._sums[index]
+            top = np.where(alpha < highest, gradient, -np.inf).argmax()
+            bottom = np.where(alpha > highest - self._C, gradient, np.inf).argmin()
+            if gradient[top] - gradient[bottom] <= self._tau or not (converging and rounds_left):
+                self._bias[index] = (gradient[top] + gradient[bottom]) / 2
+                return
+            near = (alpha != 0) | (signs * (gradient - self._bias[index]) > -_NEAR_MARGIN)
+            near[[top, bottom]] = True
+            converging = self._reprocess(index, np.flatnonzero(near), signs, gradient)
+
+    def _reprocess(self, index: int, slots: Indices, signs: Floats, gradient: Floats) -> bool:
+        """Finish with the candidates in `slots`, and tell whether that reached τ."""
+        cache, places = self._cache.serving(slots)
+        problem = Problem(index, self._C, self._tau)
+        start = signs[slots], self._alpha[index, slots], gradient[slots]
+        problem.start_from(places, *start, cache.diagonal)
+        converged = problem.finish(cache.lines())
+        alpha = np.zeros(len(cache))
+        problem.write_alpha(alpha)
+        self._set_alpha(index, slots, alpha[places])
+        self._bias[index] = problem.bias
+        return converged

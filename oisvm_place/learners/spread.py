@@ -41,7 +41,7 @@ def _shares(counts: Indices, eligible: Indices, size: int) -> Indices:
 
 
 def _fill_gaps(held: Indices, offered: Indices, share: int, span: int) -> Indices:
-    """Pick offered times, farthest from the held ones first, to fill the share and the wide gaps."""
+    """Pick offered times, farthest from the held ones first, to fill the share and wide gaps."""
     count = min(share, len(offered))
     if not count:
         return offered[:0]

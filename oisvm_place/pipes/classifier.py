@@ -36,7 +36,7 @@ class _Examples(NamedTuple):
 
 
 class ScanClassifier:
-    """Classifies by one frozen model. Raw ranges are all alike, so none explains a departure away."""
+    """Uses one frozen model. Raw ranges are all alike, so none explains a departure away."""
 
     def __init__(self, model: Model, raw: bool) -> None:
         self.model, self._raw = model, raw

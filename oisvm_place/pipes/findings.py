@@ -1,10 +1,10 @@
 """Joins consecutive defect scans into findings, and keeps those in step with the lessons."""
 
 import math
-from concurrent.futures import Future
 
 from oisvm_place.errors import InputError
 from oisvm_place.pipes.classifier import Evidence, ScanClassifier
+from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.learning import lesson_label
 from oisvm_place.pipes.odometer import ASSUMED_SPEED
 from oisvm_place.pipes.results import HEALTHY, Finding
@@ -92,13 +92,13 @@ class Findings:
             raise InputError(f'There is no finding {number}. The ids run from {ids}.')
         return self._tracks[number]
 
-    def note_correction(self, future: Future[Lesson], start: float, end: float) -> None:
+    def note_correction(self, correction: Correction, start: float, end: float) -> None:
         """Hand a lesson to the findings whose latest pass it mostly covers."""
         tracks = [self._tracks[number] for number in self._since_jump]
         for track in tracks + ([self._open] if self._open else []):
             covered = min(end, track.end_stamp) - max(start, track.start_stamp)
             if 2 * covered >= track.end_stamp - track.start_stamp:
-                track.corrections.append(future)
+                track.correct(correction)
 
     def mark_all_stale(self) -> None:
         self._stale = dict.fromkeys(self._tracks)

@@ -11,6 +11,7 @@ import numpy as np
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
 from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
+from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.geometry.section import SECTORS
 from oisvm_place.pipes.learning import lesson_label, pipe_subject
@@ -46,11 +47,12 @@ class PipeInspector(Teachable[PipeSettings]):
         teacher = Teacher(pipe_subject(chosen), chosen, model_file, live=live, copy=copy)
         super().__init__(chosen, teacher)
         self._classifier = ScanClassifier(teacher.model, chosen.features == 'raw')
-        self._awaited: list[Future[Lesson]] = []
         self.restart()
 
     def restart(self) -> None:
         """Begin another drive: distances and findings start afresh, and the lessons stay."""
+        self.teacher.restart()
+        self._awaited: list[Correction] = []
         self._reader = ScanReader(self.settings)
         self._findings = Findings(self.settings.max_findings)
         self._stamp = math.nan
@@ -105,12 +107,11 @@ class PipeInspector(Teachable[PipeSettings]):
 
         With neither, a defect's label means the latest finding, and `healthy` the last moments.
         """
+        self._notice_lessons()
         try:
-            future = self._correct(label, start, end, finding)
+            return self._correct(label, start, end, finding)
         except InputError as error:
-            future = refused(error)
-        self._awaited.append(future)
-        return future
+            return refused(error)
 
     def configure(self, **values: Any) -> None:
         super().configure(**values)
@@ -128,12 +129,23 @@ class PipeInspector(Teachable[PipeSettings]):
             future = self.teacher.correct(label, start, end)
             last = self._stamp if end is None else end
             first = last - self.settings.correction_seconds if start is None else start
-            self._findings.note_correction(future, first, last)
+            self._findings.note_correction(self._await(future), first, last)
             return future
         track = self._findings.track(finding)
         stamps, samples, *_ = zip(*track.evidence)
-        track.corrections.append(self.teacher.teach(samples, label, stamps))
-        return track.corrections[-1]
+        future = self.teacher.teach(samples, label, stamps)
+        track.correct(self._await(future))
+        return future
+
+    def _await(self, future: Future[Lesson]) -> Correction:
+        self._awaited.append(Correction(future))
+        return self._awaited[-1]
+
+    def _notice_lessons(self) -> None:
+        waiting = [correction for correction in self._awaited if correction.pending()]
+        if len(waiting) < len(self._awaited):
+            self._findings.mark_all_stale()
+        self._awaited = waiting
 
     def _present_classifier(self) -> ScanClassifier:
         if self._classifier.model is not (model := self.teacher.model):
@@ -142,11 +154,7 @@ class PipeInspector(Teachable[PipeSettings]):
         return self._classifier
 
     def _revise(self, most: float) -> None:
-        if self._awaited:
-            waiting = [future for future in self._awaited if not future.done()]
-            if len(waiting) < len(self._awaited):
-                self._findings.mark_all_stale()
-            self._awaited = waiting
+        self._notice_lessons()
         classifier = self._present_classifier()
         if self._findings.stale:
             self._findings.revise(classifier, self.lessons(), most)

@@ -3,19 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from concurrent.futures import Future
 from functools import cached_property
 
 import numpy as np
 
 from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
+from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.extent import Extent, extent_of
 from oisvm_place.pipes.geometry.profile import Profile
 from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.scan_reader import Reading
-from oisvm_place.teaching.lesson import Lesson
 
 _MOST_EVIDENCE = 48
+_MOST_CORRECTIONS = 16  # Undoing more of them leaves the name to the classifier.
 _VOTERS = 9
 _VOID_DEPTH = 0.3  # Of the radius: what a gap with no return counts as.
 _NARROWEST_ALONE = 16.0  # Degrees. Anything narrower in a single scan may be stray returns.
@@ -42,7 +42,7 @@ class Track:
         self.start_stamp = self.end_stamp = reading.stamp
         self.worst = Worst(reading, profile)
         self.evidence: list[Evidence] = []
-        self.corrections: list[Future[Lesson]] = []
+        self.corrections: list[Correction] = []
         self.scans = self._departures = self._voids = self._misshapen = 0
         self.passes = 1
         self._stride = 1
@@ -62,8 +62,8 @@ class Track:
         self.start, self.end = min(self.start, reading.distance), max(self.end, reading.distance)
         self.end_stamp = reading.stamp
         self.worst = max(self.worst, Worst(reading, profile), key=_size)
-        if self.scans % self._stride == 0:
-            self._keep([evidence])
+        if self.scans % self._stride == 0 and self._keep([evidence]):
+            self._stride *= 2
         self.scans += 1
         self._departures += profile.severity > 1
         self._voids += profile.void is not None
@@ -75,9 +75,13 @@ class Track:
         self.start_stamp, self.end_stamp = later.start_stamp, later.end_stamp
         self.worst = max(self.worst, later.worst, key=_size)
         self._keep(later.evidence)
-        self.corrections += later.corrections
+        self.correct(*later.corrections)
         self.scans += later.scans
         self.passes += later.passes
+
+    def correct(self, *corrections: Correction) -> None:
+        held = [each for each in self.corrections if each.pending() or each.lesson_id is not None]
+        self.corrections = [*held, *corrections][-_MOST_CORRECTIONS:]
 
     def finding(self, classifier: ScanClassifier, lessons: Mapping[int, str]) -> Finding:
         """Sum up, given the label of each surviving lesson."""
@@ -104,15 +108,18 @@ class Track:
             profile.wall,
         )
 
-    def _keep(self, evidence: list[Evidence]) -> None:
+    def _keep(self, evidence: list[Evidence]) -> bool:
+        """Add `evidence`, and tell whether every second scan had to go."""
         self.evidence += evidence
-        if len(self.evidence) > _MOST_EVIDENCE:
-            self.evidence, self._stride = self.evidence[::2], 2 * self._stride
+        if full := len(self.evidence) > _MOST_EVIDENCE:
+            self.evidence = self.evidence[::2]
+        return full
 
     def _corrected(self, lessons: Mapping[int, str]) -> Classification | None:
-        for future in reversed(self.corrections):
-            if future.done() and not future.exception() and future.result().id in lessons:
-                return Classification(lessons[future.result().id], 1.0)
+        for correction in reversed(self.corrections):
+            number = None if correction.pending() else correction.lesson_id
+            if number is not None and number in lessons:
+                return Classification(lessons[number], 1.0)
         return None
 
     def _voted(self, classifier: ScanClassifier) -> Classification:

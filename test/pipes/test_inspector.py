@@ -1,5 +1,7 @@
 """Teaching and correcting an inspector."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +39,38 @@ def test_a_finding_is_named_by_its_id_and_undo_takes_that_back(inspector, two_ro
     assert labels(inspector) == ['roots', 'pipe stub']
     inspector.undo()
     inspector.undo()
+    assert labels(inspector) == ['unclassified'] * 2
+
+
+def test_corrections_keep_no_futures_even_if_nobody_asks_for_findings(inspector, two_roots, play):
+    play(inspector, two_roots)
+    futures = []
+    for where in [{'finding': 1}, {'finding': 9}, {'start': 103, 'end': 104}] * 20:
+        futures.append(weakref.ref(future := inspector.correct('root', **where)))
+        future.exception()
+    gc.collect()
+    assert not any(future() for future in futures[:-3])
+
+
+def test_undoing_the_last_of_many_corrections_gives_the_one_before(inspector, two_roots, play):
+    play(inspector, two_roots)
+    for label in ['root', 'stub'] * 15:
+        inspector.correct(label, finding=1).result()
+    inspector.undo()
+    assert (inspector.findings[0].label, inspector.findings[0].confidence) == ('root', 1)
+
+
+def test_a_restart_leaves_nothing_of_the_last_drive_but_its_lessons(inspector, two_roots, play):
+    play(inspector, two_roots)
+    taught = inspector.correct('healthy', finding=1)
+    inspector.teacher.start_tour('root').result()
+    inspector.restart()
+    assert inspector.teacher.tour is None
+    assert inspector.findings == inspector.updates() == []
+    for where in {}, {'finding': 1}, {'start': 103, 'end': 104}:
+        assert isinstance(inspector.correct('healthy', **where).exception(), InputError)
+    inspector.undo(taught.result().id)
+    play(inspector, two_roots)
     assert labels(inspector) == ['unclassified'] * 2
 
 

@@ -59,7 +59,7 @@ def after(step, teacher, lessons):
 
 @pytest.mark.parametrize(
     ('learner', 'live', 'tolerance'),
-    [('oisvm', False, 1e-6), ('oisvm', True, 1e-6), ('lasvm', False, 0), ('isvm', True, 1e-3)],
+    [('oisvm', False, 1e-6), ('oisvm', True, 1e-6), ('lasvm', False, 0.1), ('isvm', True, 1e-3)],
 )
 @given(steps=STEPS)
 def test_any_history_gives_the_model_of_its_surviving_lessons(

@@ -25,9 +25,9 @@ from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.experiments.splits import split
 from oisvm_place.kernels.dense import RBF
 from oisvm_place.learners.isvm_solver import ISVMSolver
-from oisvm_place.learners.lasvm_solver import LASVMSolver
 from oisvm_place.learners.libsvm_solver import BatchSolver
 from oisvm_place.learners.solver import Predictor, Solver
+from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 from oisvm_place.pipes.results import HEALTHY
 from oisvm_place.recordings.labels import label_key
 
@@ -175,7 +175,7 @@ def _learn(
     for start, stop in zip([0, *sizes], sizes):
         began = time.thread_time()
         solver.learn(samples[start:stop], classes[start:stop])
-        if isinstance(solver, LASVMSolver) and stop == len(samples):
+        if isinstance(solver, StreamingLASVMSolver) and stop == len(samples):
             solver.finish()
         models.append(solver.predictor())
         seconds.append(time.thread_time() - began)
@@ -186,7 +186,7 @@ def _learn(
 def _new_solver(trial: Trial) -> Solver:
     kernel = RBF(trial.gamma)
     if trial.learner == 'LASVM':  # As published: it finishes on schedule, and rehearses nothing.
-        return LASVMSolver(kernel, trial.C, trial.tau, always_finish=False, replay_size=1)
+        return StreamingLASVMSolver(kernel, trial.C, trial.tau, always_finish=False, replay_size=1)
     return (ISVMSolver if trial.learner == 'ISVM' else BatchSolver)(kernel, trial.C)
 
 

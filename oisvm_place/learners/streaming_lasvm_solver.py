@@ -1,0 +1,185 @@
+"""LASVM for a stream without end: it keeps only candidates and a bounded replay buffer."""
+
+import numpy as np
+
+from oisvm_place.arrays import Floats, Indices, Mask
+from oisvm_place.kernels.base import Kernel, Samples
+from oisvm_place.learners._lasvm import Problem
+from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick
+from oisvm_place.learners.kernel_cache import BLOCK, CACHE_BYTES, KernelCache
+from oisvm_place.learners.replay_buffer import ReplayBuffer
+from oisvm_place.learners.solver import Predictor, Solver
+
+# A rehearsal ends at the first block of this size in which nobody is halfway into the margin.
+_REHEARSAL_BLOCK = 64
+_SERIOUS_VIOLATION = 0.5
+
+
+class StreamingLASVMSolver(Solver):
+    """One LASVM for each class, over one set of samples and one kernel cache.
+
+    `oisvm_place.LASVM` describes the parameters; `replay_size` is its `reserve`.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        C: float,
+        tau: float = 0.01,
+        *,
+        epoch_size: int = 200,
+        finish_every: int = 5,
+        always_finish: bool = True,
+        passes: int = 2,
+        replay_size: int = 5000,
+        cache_bytes: int = CACHE_BYTES,
+    ) -> None:
+        self._kernel, self._C, self._tau, self._passes = kernel, C, tau, passes
+        self._period, self._always_finish = epoch_size * finish_every, always_finish
+        self._cache = KernelCache(kernel, cache_bytes)
+        self._positions: Indices = np.empty(0, np.intp)  # Of the sample in each slot.
+        self._classes: Indices = np.empty(0, np.intp)
+        self._problems: list[Problem] = []
+        self._mirror = 0  # While there are two classes, the one without a problem of its own.
+        self._replay = ReplayBuffer(kernel, replay_size)
+        self._taught = False  # Whether any sample has become a candidate since the last finishing.
+        self._unfinished = 0  # Samples since the last scheduled finishing.
+        self._last: Predictor | None = None
+
+    def learn(self, samples: Samples, classes: Indices) -> None:
+        self._kernel.checked_diagonal(samples)
+        start = 0
+        while start < len(classes):
+            size = min(BLOCK, self._period - self._unfinished, len(classes) - start)
+            block = samples[start : start + size]
+            block_classes = np.array(classes[start : start + size], np.intp)
+            positions = self._replay.offer(block, block_classes)
+            self._meet_classes()
+            self._taught |= self._visit(block, block_classes, positions) > self._tau
+            start += size
+            self._unfinished = (self._unfinished + size) % self._period
+            if not self._unfinished:
+                self.finish()
+        if self._always_finish:
+            self.finish()
+
+    def fit(self, samples: Samples, classes: Indices) -> None:
+        self._kernel.checked_diagonal(samples)
+        classes = np.asarray(classes, np.intp)
+        positions = self._replay.offer(samples, classes)
+        self._meet_classes()
+        for _ in range(self._passes):
+            if not self._shuffled_pass(samples, classes, positions):
+                break
+
+    def finish(self) -> None:
+        """Reach the optimum over the candidates, and over what the replay buffer has to add."""
+        if not self._taught:
+            return
+        self._taught = False
+        self._optimize()
+        # One outlier or a new class can turn over a region whose samples were all discarded.
+        for block in self._replay.blocks(_REHEARSAL_BLOCK):
+            worst = self._visit(*block)
+            self._optimize()
+            if worst < _SERIOUS_VIOLATION:
+                break
+
+    def predictor(self) -> Predictor:
+        expansions = {p.positive: Expansion(p.slots, p.alpha, p.bias) for p in self._problems}
+        self._last = assemble(
+            expansions, self._replay.counts, self._cache.store, self._positions, self._last
+        )
+        return self._last
+
+    def _meet_classes(self) -> None:
+        wanted = classes_to_solve(self._replay.counts)
+        if len(wanted) == len(self._problems):
+            return
+        if len(self._problems) == 1:
+            (problem,) = self._problems
+            self._problems.append(problem.mirrored(self._mirror))
+        elif len(wanted) == 1:
+            self._mirror = int(np.flatnonzero(self._replay.counts)[0])
+        known = {problem.positive for problem in self._problems}
+        self._problems += [Problem(c, self._C, self._tau) for c in wanted if c not in known]
+
+    def _shuffled_pass(self, samples: Samples, classes: Indices, positions: Indices) -> bool:
+        """Visit all `samples` and finish. Tell whether any of them had something to teach."""
+        order = np.random.default_rng(0).permutation(len(classes))
+        everywhere = self._positions[self._membership().all(axis=0)]
+        order = order[~np.isin(positions[order], everywhere)]
+        worst = 0.0
+        for start in range(0, len(order), self._period):
+            stretch = order[start : start + self._period]
+            for block in np.split(stretch, range(BLOCK, len(stretch), BLOCK)):
+                violation = self._visit(pick(samples, block), classes[block], positions[block])
+                worst = max(worst, violation)
+            self._optimize()
+        return worst > self._tau
+
+    def _visit(self, samples: Samples, classes: Indices, positions: Indices) -> float:
+        """PROCESS and REPROCESS a block, and return the worst violation that it came with."""
+        if not self._problems:
+            return 0.0
+        cache = self._cache
+        rows = cache.store.rows(samples) if len(cache) else np.empty((len(classes), 0))
+        violations = self._violations(rows, classes)
+        slots = self._slots_of(positions)
+        if (held := slots >= 0).any():
+            violations[self._membership()[:, slots] & held] = 0
+        wanted = violations > self._tau
+        new = np.flatnonzero(wanted.any(axis=0) & ~held)
+        if len(new):
+            slots[new] = len(cache) + np.arange(len(new))
+            cache.extend(pick(samples, new), rows[new])
+            self._positions = np.append(self._positions, positions[new])
+            self._classes = np.append(self._classes, classes[new])
+        lines = cache.lines()
+        for problem, its_slots in zip(self._problems, np.where(wanted, slots, -1)):
+            problem.learn(lines, its_slots, classes, cache.diagonal)
+        if len(new):
+            self._release_slots()
+        return violations.max()
+
+    def _violations(self, rows: Floats, classes: Indices) -> Floats:
+        """Return how far each problem is from content with each sample, given its kernel row."""
+        alpha = np.zeros((len(self._problems), len(self._cache)))
+        for problem, its_alpha in zip(self._problems, alpha):
+            problem.write_alpha(its_alpha)
+        violations = np.empty((len(alpha), len(rows)))
+        for problem, sums, its_violations in zip(self._problems, alpha @ rows.T, violations):
+            problem.violations(sums, classes, its_violations)
+        return violations
+
+    def _optimize(self) -> None:
+        lines = self._cache.lines()
+        for problem in self._problems:
+            problem.finish(lines)
+
+    def _slots_of(self, positions: Indices) -> Indices:
+        """Return the slot of each sample, or -1."""
+        slots = np.full(len(positions), -1)
+        if positions.min() <= self._positions.max(initial=-1):
+            _, here, there = np.intersect1d(positions, self._positions, True, return_indices=True)
+            slots[here] = there
+        return slots
+
+    def _membership(self) -> Mask:
+        """Tell, for each problem, which slots are its candidates."""
+        members = np.zeros((len(self._problems), len(self._cache)), bool)
+        for row, problem in zip(members, self._problems):
+            row[problem.slots] = True
+        return members
+
+    def _release_slots(self) -> None:
+        """Drop the samples that no class needs, once they are enough to pay for the move."""
+        needed = np.asarray(self._membership().any(axis=0))
+        kept = np.flatnonzero(needed)
+        if len(needed) - len(kept) < 32 + len(kept) // 5:
+            return
+        self._cache.keep(kept)
+        self._positions, self._classes = self._positions[kept], self._classes[kept]
+        new_slots = np.cumsum(needed) - 1
+        for problem in self._problems:
+            problem.slots[:] = new_slots[problem.slots]
