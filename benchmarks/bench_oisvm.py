@@ -10,15 +10,11 @@ from harness import Row, data, race, seconds
 from scipy.linalg.blas import dtrsv
 from sklearn.metrics.pairwise import chi2_kernel, pairwise_kernels
 from sklearn.svm import SVC
+from svc_peers import fastest, new_peers
 
 from oisvm_place import OISVM
 from oisvm_place.kernels.dense import dense_kernel
 from oisvm_place.recordings.table import read_table
-
-try:
-    from sklearnex.svm import SVC as IntelSVC
-except ImportError:  # It exists only for x86-64.
-    IntelSVC = None
 
 C = 10
 FIT_CAUSE = 'each class is solved against all samples, where the peer solves small pairs of classes'
@@ -52,8 +48,8 @@ class Task:
     def ours(self, **parameters):
         return OISVM(**{'C': C, 'gamma': self.gamma, 'eta': self.eta, **parameters})
 
-    def theirs(self, peer=SVC):
-        return peer(C=C, gamma=self.gamma)
+    def theirs(self):
+        return SVC(C=C, gamma=self.gamma)
 
     def note(self, ours, theirs, X_test=None):
         X, y = (self.X_test if X_test is None else X_test)[:2000], self.y_test[:2000]
@@ -82,22 +78,17 @@ def row(work, ours, peer, theirs, target=None, note=''):
     return Row(work, ours, peer, theirs, target, '; '.join(filter(None, notes)))
 
 
-def fastest(peers, times):
-    """Return the name and the time of the quickest peer."""
-    return min(zip(peers, times), key=lambda timed: timed[1])
-
-
 def fitting_and_predicting(task, targets=(None, None)) -> Iterator[Row]:
-    ours, svc = task.ours(), task.theirs()
-    peers = {'`SVC`': svc} | ({'scikit-learn-intelex': task.theirs(IntelSVC)} if IntelSVC else {})
+    ours, peers = task.ours(), new_peers(C=C, gamma=task.gamma)
+    svc = peers['`SVC`']
     models, X = [ours, *peers.values()], task.X_test[:2000]
     fits = [partial(model.fit, task.X, task.y) for model in models]
     fit, *times = race(*fits, budget=0, rounds=1 if task.slow else 2)
-    yield row(f'`fit`, {task.name}', fit, *fastest(peers, times), note=task.note(ours, svc))
+    yield row(f'`fit`, {task.name}', fit, *fastest(peers, times)[:2], note=task.note(ours, svc))
     one, peer = race(partial(ours.predict_one, X[0]), partial(svc.predict, X[:1]), budget=0.2)
     yield Row(f'`predict_one`, {task.name}', one, '`SVC.predict`', peer, targets[0])
     bulk, *times = race(*(partial(model.predict, X) for model in models), budget=0.2, rounds=2)
-    yield Row(f'`predict` of {len(X):,}, {task.name}', bulk, *fastest(peers, times), targets[1])
+    yield Row(f'`predict` of {len(X):,}, {task.name}', bulk, *fastest(peers, times)[:2], targets[1])
 
 
 def streaming(task, target=None) -> Iterator[Row]:

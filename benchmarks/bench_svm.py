@@ -11,6 +11,7 @@ from harness import Row, data, race, seconds
 from sklearn.metrics.pairwise import chi2_kernel
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
+from svc_peers import fastest, new_peers
 
 from oisvm_place import ISVM, LASVM, FixedPartitionSVM
 from oisvm_place.experiments.comparison.paper import LEARNERS, table_1_gamma
@@ -21,13 +22,6 @@ from oisvm_place.learners.batch import BatchSVM
 from oisvm_place.pipes.geometry.section import raw_ranges
 from oisvm_place.recordings.table import read_table
 from oisvm_place.simulation.pipe import Drive
-
-try:
-    from sklearnex.svm import SVC as IntelSVC
-except ImportError:  # It exists only for x86-64.
-    PEERS = {'`SVC`': SVC}
-else:
-    PEERS = {'scikit-learn-intelex': IntelSVC, '`SVC`': SVC}
 
 TESTED = 1000
 BATCH = 50
@@ -104,14 +98,6 @@ def timed(*sides, rounds=3):
     return race(*sides, budget=0, rounds=rounds)
 
 
-def fastest(peers, times):
-    return min(zip(peers, times, peers.values()), key=lambda peer: peer[1])
-
-
-def peers_for(task):
-    return {name: kind(**task.parameters) for name, kind in PEERS.items()}
-
-
 def updating(task, kind, svc, target=None, streamed=200):
     """Return the row of `learn_one`'s mean over the last samples, and the model."""
     ours = kind(**task.parameters).fit(task.X[:-streamed], task.y[:-streamed])
@@ -128,7 +114,7 @@ def refitting(task):
 def pipe_rows() -> Iterator[Row]:
     task = raw_scans(12_000)
     once, usual = LASVM(passes=1, **task.parameters), LASVM(**task.parameters)
-    peers = peers_for(task)
+    peers = new_peers(**task.parameters)
     *quick, svc = peers.values()  # SVC is timed once, because it takes so long.
     one_pass, fit, *times = timed(*map(task.fitting, [once, usual, *quick]))
     peer = fastest(peers, [*times, seconds(task.fitting(svc))])
@@ -147,7 +133,7 @@ def satimage_rows() -> Iterator[Row]:
     row, isvm = updating(task, ISVM, svc, target=20)
     yield row
     yield task.row('`unlearn`', seconds(partial(isvm.unlearn, [0]), calls=50), isvm, svc)
-    peers = peers_for(task)
+    peers = new_peers(**task.parameters)
     models = [kind(**task.parameters) for kind in (LASVM, ISVM, BatchSVM)]
     times = timed(*map(task.fitting, [*models, *peers.values()]))
     peer = fastest(peers, times[len(models) :])
@@ -175,7 +161,7 @@ def kernel_rows() -> Iterator[Row]:
 
 def scaling_rows(task) -> Iterator[Row]:
     """Each learner's `fit`, `partial_fit` and `predict`, beside the faster peer at each."""
-    peers = peers_for(task)
+    peers = new_peers(**task.parameters)
     models = [kind(**task.parameters) for kind in (LASVM, ISVM, FixedPartitionSVM)]
     sides = [*models, *peers.values()]
     rounds = 1 if len(task.X) * len(set(task.y)) > 100_000 else 3

@@ -7,11 +7,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import joblib
 import numpy as np
-from harness import Row, clock, data, race, seconds
+from harness import Row, data, race, seconds
 from plain_rooms import PlainRooms
 
 from oisvm_place import RoomRecognizer
@@ -50,11 +51,11 @@ def lesson_rows(folder, frames):
     size = f'crfh, {len(taught):,} simulated frames'
 
     with RoomRecognizer(['crfh'], path) as rooms:
-        start = clock()
+        start = time.perf_counter()
         with rooms.teacher.batch():
             for label, run in itertools.groupby(taught, lambda frame: frame.label):
                 rooms.teacher.teach([rooms.sample(frame.image) for frame in run], label)
-        ours, theirs = clock() - start, seconds(lambda: plain.teach(images, labels))
+        ours, theirs = time.perf_counter() - start, seconds(lambda: plain.teach(images, labels))
         yield Row(f'Teach and store, {size}', ours, PEER, theirs)
 
         steps = [
@@ -98,10 +99,14 @@ def command_rows(folder):
         with BagWriter(folder / f'bag{frames}', 'jpeg') as bag:
             for count, image in zip(range(1, frames + 1), itertools.cycle(images)):
                 bag.image(count / 5, image)
-        start = clock()
+        start = time.perf_counter()
         command = [*OURS, 'rooms', 'run', folder / f'bag{frames}', '--model', model]
         note = f'peak memory {int(run(sys.executable, "-c", PEAK_MEMORY, *command))} MB'
-        yield Row(f'`rooms run`, crfh, {frames:,} simulated frames', clock() - start, note=note)
+        yield Row(
+            f'`rooms run`, crfh, {frames:,} simulated frames',
+            time.perf_counter() - start,
+            note=note,
+        )
 
 
 def evaluate_row():

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-clock = time.perf_counter
-
 
 class Unavailable(Exception):
     """A group of rows cannot run here; the message says what is missing."""
@@ -34,20 +32,20 @@ def data(name: str) -> Path:
 
 
 def seconds(work: Callable[[], object], calls: int = 1) -> float:
-    start = clock()
+    start = time.perf_counter()
     for _ in range(calls):
         work()
-    return (clock() - start) / calls
+    return (time.perf_counter() - start) / calls
 
 
 def race(*sides: Callable[[], object], budget: float = 1.0, rounds: int = 3) -> list[float]:
     """Return each side's median seconds a call, over `rounds` or `budget` seconds if longer."""
-    deadline = clock() + budget
+    deadline = time.perf_counter() + budget
     first = [seconds(side) for side in sides]
     calls = [max(1, int(0.01 / max(taken, 1e-7))) for taken in first]
     # A first call is a warm-up, unless it is so long that warming up cannot matter.
     times = [[taken] if taken > 1 else [] for taken in first]
-    while min(map(len, times)) < rounds or clock() < deadline:
+    while min(map(len, times)) < rounds or time.perf_counter() < deadline:
         for side, count, taken in zip(sides, calls, times):
             taken.append(seconds(side, count))
     return [statistics.median(taken) for taken in times]
