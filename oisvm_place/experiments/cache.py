@@ -3,9 +3,8 @@
 import hashlib
 import os
 import pickle
-import tempfile
+import zlib
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from typing import Any
 import joblib
 
 MAX_BYTES = 10_000_000_000
-_SUFFIX = '.work'
 
 
 def key_of(*inputs: object) -> str:
@@ -37,36 +35,35 @@ def _code_digest() -> str:
 
 
 class Cache:
-    """A folder with one file for each result. Several runs may share it."""
+    """Results by key, in a `joblib.Memory`. Several runs may share its folder.
+
+    It is given bytes: joblib has no checksum, and its own pickler is slow for many small arrays.
+    """
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._folder = folder
+        self._memory = joblib.Memory(folder / 'results', verbose=0)
+        self._stored = self._memory.cache(_stored, ignore=['entry'])
+        self._stored.check_call_in_cache('')  # joblib misses its first look-up in a new folder.
 
     def __getitem__(self, key: str) -> Any:
         """Return a result. One that was damaged, as by a power cut, counts as missing."""
-        path = self._folder / f'{key}{_SUFFIX}'
-        try:
-            with path.open('rb') as file:
-                checksum, content = file.read(hashlib.sha1().digest_size), file.read()
-                os.utime(file.fileno())
-        except FileNotFoundError:
-            raise KeyError(key) from None
-        if hashlib.sha1(content).digest() != checksum:
+        checksum, content = self._stored(key)
+        if zlib.crc32(content) != checksum:
             raise KeyError(key)
         return pickle.loads(content)
 
     def __setitem__(self, key: str, result: object) -> None:
         content = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
-        with tempfile.NamedTemporaryFile(dir=self._folder, suffix=_SUFFIX, delete=False) as file:
-            file.writelines([hashlib.sha1(content).digest(), content])
-        Path(file.name).replace(self._folder / f'{key}{_SUFFIX}')
+        self._stored.call(key, (zlib.crc32(content), content))
 
     def trim(self, max_bytes: int = MAX_BYTES) -> None:
         """Delete the results that were used longest ago, until `max_bytes` remain."""
-        with suppress(FileNotFoundError):  # Another run is at work here, and will trim.
-            files = {path: path.stat() for path in self._folder.glob(f'*{_SUFFIX}')}
-            for path in sorted(files, key=lambda path: -files[path].st_mtime_ns):
-                max_bytes -= files[path].st_size
-                if max_bytes < 0:
-                    path.unlink()
+        self._memory.reduce_size(max_bytes)
+
+
+def _stored(key: str, entry: tuple[int, bytes] | None = None) -> tuple[int, bytes]:
+    """Without an `entry` this is a look-up, which gets here only if nothing is stored."""
+    if entry is None:
+        raise KeyError(key)
+    return entry

@@ -47,9 +47,14 @@ def _blocks(sets: Sequence[Samples], start: int) -> list[_Block]:
     for samples in sets:
         for at in range(0, len(samples), _BLOCK):
             part = samples[at : at + _BLOCK]
-            blocks.append(_Block(slice(start, start + len(part)), part, key_of(part)))
+            blocks.append(_Block(slice(start, start + len(part)), part, _digest(part)))
             start += len(part)
     return blocks
+
+
+def _digest(samples: Samples) -> str:
+    """Hash one array for all of them, as joblib is slow to walk many small ones."""
+    return key_of(np.concatenate(samples), np.array([len(sample) for sample in samples]))
 
 
 def _values(kernel: Kernel, pair: tuple[Samples, Samples]) -> Floats:

@@ -13,25 +13,33 @@ def test_a_result_outlives_its_run_in_a_folder_that_others_cannot_read(tmp_path)
     assert stat.S_IMODE((tmp_path / 'cache').stat().st_mode) == 0o700
 
 
-@pytest.mark.parametrize('damage', [lambda b: b'', lambda b: b[:-1], lambda b: b[:-9] + bytes(9)])
-def test_a_damaged_result_counts_as_missing(tmp_path, damage):
+@pytest.mark.parametrize(
+    'damage', [lambda b: b'', lambda b: b[:-1], lambda b: b.replace(b'some', bytes(4))]
+)
+def test_a_damaged_result_counts_as_missing_and_is_replaced(tmp_path, damage):
     cache = Cache(tmp_path)
     cache['key'] = 'a result of some length'
-    (file,) = tmp_path.iterdir()
+    (file,) = tmp_path.rglob('*.pkl')
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(KeyError):
         cache['key']
+    cache['key'] = None
+    assert cache['key'] is None
 
 
 def test_trimming_drops_what_was_used_longest_ago_and_no_file_of_the_user(tmp_path):
     cache = Cache(tmp_path)
-    for age, key in enumerate('abc'):
-        cache[key] = bytes(1000)
-        os.utime(next(tmp_path.glob(f'{key}.*')), (1000 - age, 1000 - age))
-    (tmp_path / 'notes.txt').write_bytes(bytes(9000))
-    assert cache['c'] == bytes(1000)
-    cache.trim(2500)
-    assert sorted(file.stem for file in tmp_path.iterdir()) == ['a', 'c', 'notes']
+    for key, used_at in {'a': 3000, 'b': 1000, 'c': 2000}.items():
+        before = set(tmp_path.rglob('*.pkl'))
+        cache[key] = bytes(10_000)
+        (file,) = set(tmp_path.rglob('*.pkl')) - before
+        os.utime(file, (used_at, used_at))
+    (tmp_path / 'notes.txt').write_bytes(bytes(90_000))
+    cache.trim(25_000)
+    assert cache['a'] == cache['c'] == bytes(10_000)
+    with pytest.raises(KeyError):
+        cache['b']
+    assert sorted(file.name for file in tmp_path.iterdir()) == ['notes.txt', 'results']
 
 
 def test_a_key_follows_the_content():

@@ -10,9 +10,9 @@ def test_the_blocks_make_the_whole_matrix_and_serve_another_run(tmp_path):
     first, second, test = np.split(np.random.default_rng(0).normal(size=(650, 3)), [600, 630])
     with Jobs(cache=tmp_path) as jobs:
         matrix = kernel_matrix(RBF(0.5), [first, second], [test], jobs)
-        files = set(tmp_path.iterdir())
+        files = set(tmp_path.rglob('*.pkl'))
         part = kernel_matrix(RBF(0.5), [first], [test], jobs)
-        assert set(tmp_path.iterdir()) == files
+        assert set(tmp_path.rglob('*.pkl')) == files
         other = kernel_matrix(RBF(2), [second], [], jobs)
     taught = np.vstack([first, second])
     assert np.allclose(matrix, rbf_kernel(np.vstack([taught, test]), taught, 0.5), atol=1e-5)

@@ -27,14 +27,14 @@ class Score(NamedTuple):
     size: int
 
 
-class Exam(NamedTuple):
+class CrossValidation(NamedTuple):
     """Each sample's class, and the folds."""
 
     classes: Indices
     splits: list[Split]
 
     @classmethod
-    def of(cls, labels: Sequence[str], random: bool) -> 'Exam':
+    def of(cls, labels: Sequence[str], random: bool) -> 'CrossValidation':
         numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
         if len(numbers) < 2:
             raise InputError(

@@ -8,7 +8,12 @@ from oisvm_place.arrays import Floats
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.experiments.pipe_samples import read_samples
-from oisvm_place.experiments.tuning.cross_validation import Exam, Score, evenly_thinned, ranking
+from oisvm_place.experiments.tuning.cross_validation import (
+    CrossValidation,
+    Score,
+    evenly_thinned,
+    ranking,
+)
 from oisvm_place.experiments.tuning.grid import Grid
 from oisvm_place.pipes.learning import new_solver, pipe_kernel
 from oisvm_place.pipes.settings import PipeSettings
@@ -27,17 +32,21 @@ def search(
 ) -> dict[str, Any]:
     """Cross-validate every candidate on `samples`, which are in time order."""
     candidates = grid.candidates()
-    outcomes = jobs.map(_score, candidates, 'Candidates', (samples, Exam.of(labels, random)))
+    outcomes = jobs.map(
+        _score, candidates, 'Candidates', (samples, CrossValidation.of(labels, random))
+    )
     return ranking(grid, dict(zip(candidates, outcomes)), labels, random)
 
 
-def _score(samples: Floats, exam: Exam, settings: PipeSettings) -> list[Score] | str:
+def _score(
+    samples: Floats, validation: CrossValidation, settings: PipeSettings
+) -> list[Score] | str:
     kernel, scores = pipe_kernel(settings), []
-    for train, test in exam.splits:
+    for train, test in validation.splits:
         solver = new_solver(settings, kernel)
         try:
-            solver.fit(samples[train], exam.classes[train])
-            scores.append(exam.score(solver.predictor(), samples, test))
+            solver.fit(samples[train], validation.classes[train])
+            scores.append(validation.score(solver.predictor(), samples, test))
         except InputError as error:  # This kernel does not suit these samples; others may.
             return str(error)
     return scores

@@ -12,7 +12,12 @@ from oisvm_place.arrays import Array, Floats, Image
 from oisvm_place.experiments.frames import Described, describe
 from oisvm_place.experiments.gram import kernel_matrix
 from oisvm_place.experiments.jobs import Jobs
-from oisvm_place.experiments.tuning.cross_validation import Exam, Score, evenly_thinned, ranking
+from oisvm_place.experiments.tuning.cross_validation import (
+    CrossValidation,
+    Score,
+    evenly_thinned,
+    ranking,
+)
 from oisvm_place.experiments.tuning.grid import Grid
 from oisvm_place.features.cues import Extractor, cue_kernel
 from oisvm_place.features.settings import CUES, CueSettings
@@ -46,7 +51,7 @@ def search(
     jobs: Jobs,
 ) -> dict[str, Any]:
     """Cross-validate every candidate on `samples`, which are in time order."""
-    exam = Exam.of(labels, random)
+    validation = CrossValidation.of(labels, random)
     matrices = _Matrices(samples, jobs)
     # By kernel, and then by basis: candidates that differ only in C share both.
     families: dict[CueSettings, dict[tuple[float, int], list[RoomSettings]]] = {}
@@ -56,9 +61,9 @@ def search(
     outcomes: dict[RoomSettings, list[Score]] = defaultdict(list)
     for cue_settings, bases in jobs.progress(families.items(), 'Kernels', len(families)):
         kernel = cast(Fusion, cue_kernel(cue_settings))
-        trials = [(basis, fold) for basis in bases for fold in range(len(exam.splits))]
+        trials = [(basis, fold) for basis in bases for fold in range(len(validation.splits))]
         units = [(*basis, [each.C for each in bases[basis]], fold) for basis, fold in trials]
-        shared = matrices.fused(kernel), kernel.positive_definite, exam
+        shared = matrices.fused(kernel), kernel.positive_definite, validation
         for (basis, _), scores in zip(trials, jobs.map(_score_fold, units, 'Folds', shared)):
             for candidate, score in zip(bases[basis], scores):
                 outcomes[candidate].append(score)
@@ -66,11 +71,14 @@ def search(
 
 
 def _score_fold(
-    matrix: Floats, positive_definite: bool, exam: Exam, unit: tuple[float, int, list[float], int]
+    matrix: Floats,
+    positive_definite: bool,
+    validation: CrossValidation,
+    unit: tuple[float, int, list[float], int],
 ) -> list[Score]:
     """Score each C. The basis does not depend on it, and each optimum is a start for the next."""
     eta, max_basis, costs, fold = unit
-    train, test = exam.splits[fold]
+    train, test = validation.splits[fold]
     kernel, rows = Precomputed(matrix, positive_definite), np.arange(len(matrix))
     scores, state = {}, None
     for C in sorted(costs):
@@ -78,10 +86,10 @@ def _score_fold(
         if state:
             solver.restore(state, list(train))
         else:
-            solver.fit(train, exam.classes[train])
+            solver.fit(train, validation.classes[train])
             solver.refine()
         state = solver.state()
-        scores[C] = exam.score(solver.predictor(), rows, test)
+        scores[C] = validation.score(solver.predictor(), rows, test)
     return [scores[C] for C in costs]
 
 

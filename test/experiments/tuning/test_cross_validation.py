@@ -1,7 +1,12 @@
 import pytest
 
 from oisvm_place.errors import InputError
-from oisvm_place.experiments.tuning.cross_validation import Exam, Score, evenly_thinned, ranking
+from oisvm_place.experiments.tuning.cross_validation import (
+    CrossValidation,
+    Score,
+    evenly_thinned,
+    ranking,
+)
 from oisvm_place.experiments.tuning.grid import Grid
 from oisvm_place.pipes.settings import PipeSettings
 
@@ -26,7 +31,7 @@ def test_too_many_samples_or_too_few_labels_are_refused():
     with pytest.raises(InputError, match='20,010 samples to tune on is past the limit'):
         evenly_thinned(LABELS * 2001, 0)
     with pytest.raises(InputError, match='two labels, and has hall'):
-        Exam.of(LABELS[:8], random=False)
+        CrossValidation.of(LABELS[:8], random=False)
 
 
 def test_balanced_accuracy_decides_and_a_tie_keeps_the_start():
