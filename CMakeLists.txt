@@ -29,9 +29,16 @@ add_custom_target(library ALL
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   VERBATIM)
 ament_get_python_install_dir(python_dir)
-# The generated package installs an empty __init__.py, which ours must replace.
-install(CODE "file(REMOVE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${python_dir}/${PROJECT_NAME}/__init__.py\")")
-install(CODE "file(INSTALL \"${library}/${PROJECT_NAME}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${python_dir}\" MESSAGE_NEVER)")
+# All but the generated messages is replaced, so that a module that has moved leaves no copy.
+string(CONFIGURE [[
+  file(GLOB old "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/@python_dir@/@PROJECT_NAME@/*")
+  list(FILTER old EXCLUDE REGEX "/(msg|srv|[^/]*\\.so)$")
+  if(old)
+    file(REMOVE_RECURSE ${old})
+  endif()
+  file(INSTALL "@library@/@PROJECT_NAME@" DESTINATION "${CMAKE_INSTALL_PREFIX}/@python_dir@" MESSAGE_NEVER)
+]] install_library @ONLY)
+install(CODE "${install_library}")
 
 function(install_executable name destination module call)
   configure_file(resource/executable.in "executables/${name}" @ONLY)

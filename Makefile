@@ -23,6 +23,8 @@ ifndef ROS_DISTRO
 ACTIVATE += && export AMENT_PREFIX_PATH=$(abspath $(VENV)) CMAKE_PREFIX_PATH=$(abspath $(VENV))
 endif
 INSTALLED := $(ACTIVATE) && source $(OUT)/install/setup.bash
+# The benchmarks start nodes with the modules in scripts/, as the demo and the tests do.
+BENCHMARK := $(INSTALLED) && PYTHONPATH=scripts:$$PYTHONPATH python
 HAS := $(VENV)/.has
 
 .PHONY: demo test lint pytest test-oldest bench soak tables build
@@ -49,10 +51,10 @@ test-oldest:
 # PyTorch is only the embedding's peer, so the other rows run without it.
 bench: $(HAS)-bench build
 	-@$(MAKE) --silent $(HAS)-export
-	@$(INSTALLED) && python benchmarks/run.py $(GROUPS)
+	@$(BENCHMARK) benchmarks/run.py $(GROUPS)
 
 soak: build
-	@$(INSTALLED) && python benchmarks/soak.py --minutes $(MINUTES)
+	@$(BENCHMARK) benchmarks/soak.py --minutes $(MINUTES)
 
 tables: build
 	@$(INSTALLED) && python scripts/parameter_tables.py

@@ -24,16 +24,16 @@ from ros_rig import Sensor, cpu_seconds
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
+from local_ros import LocalRos, stop
 from oisvm_place import PipeInspector, RoomRecognizer, msg, srv
 from oisvm_place.features import CRFH
 from oisvm_place.features.settings import CueSettings
 from oisvm_place.kernels.histogram import SparseChi2
-from oisvm_place.nodes.common.images import image_message
-from oisvm_place.nodes.common.outlets import scan_message
-from oisvm_place.nodes.local import LocalRos, stop
-from oisvm_place.nodes.probe import Probe
+from oisvm_place.nodes.pipes.playback import scan_message
+from oisvm_place.nodes.rooms.messages import image_message
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.simulation.pipe import Drive
+from ros_probe import Probe
 
 TAUGHT = ['gardens-point/day_left', 'gardens-point/night_right', 'ie-tower/teach']
 ROOM_NODES = ['camera_node', 'learner_node']

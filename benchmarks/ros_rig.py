@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oisvm_place.nodes.common.messages import header_at
-from oisvm_place.nodes.probe import wait_for
 from oisvm_place.sensors.messages import stamp_of
+from ros_probe import wait_for
 
 
 def cpu_seconds(process):

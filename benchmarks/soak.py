@@ -14,11 +14,11 @@ from ros_rig import megabytes
 from sensor_msgs.msg import Image, LaserScan
 from visualization_msgs.msg import MarkerArray
 
+from local_ros import LocalRos, share, stop
 from oisvm_place import msg, srv
-from oisvm_place.nodes.local import LocalRos, share, stop
-from oisvm_place.nodes.probe import Probe
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.sensors.messages import stamp_of
+from ros_probe import Probe
 
 KILLS = {'camera_node': 0.1, 'learner_node': 0.2, 'pipe_node': 0.3}  # Shares of the run.
 BAD_MESSAGES = {

@@ -1,4 +1,4 @@
-# One file serves the camera node and the learner node. docs/nodes.md lists every parameter.
+# For the learner node and the camera node. docs/nodes.md lists every parameter.
 /**:
   ros__parameters:
     threads: 1

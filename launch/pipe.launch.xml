@@ -15,7 +15,7 @@
   <!-- Each side starts with a letter, because launch does not read '' as empty text. -->
   <let name="replay" value="$(not-equals 'x$(var bag)$(var teach)' x)"/>
 
-  <node pkg="oisvm_place" exec="pipe_node" namespace="$(var namespace)" output="screen">
+  <node pkg="oisvm_place" exec="pipe_node" namespace="$(var namespace)" output="screen" on_exit="shutdown">
     <param from="$(var params)"/>
     <param name="launch.model_file" value="$(var model_file)" type="str"/>
     <param name="temporary" value="$(var replay)"/>

@@ -18,15 +18,13 @@
   <!-- Each side starts with a letter, because launch does not read '' as empty text. -->
   <let name="replay" value="$(not-equals 'x$(var bag)$(var teach)' x)"/>
 
-  <node pkg="oisvm_place" exec="camera_node" namespace="$(var namespace)" output="screen" if="$(var camera)">
+  <node pkg="oisvm_place" exec="camera_node" namespace="$(var namespace)" output="screen" on_exit="shutdown" if="$(var camera)">
     <param from="$(var params)"/>
     <param name="launch.cues" value="$(var cues)" type="str"/>
-    <param name="launch.model_file" value="$(var model_file)" type="str"/>
-    <param name="temporary" value="$(var replay)"/>
     <remap from="image" to="$(var image)"/>
   </node>
 
-  <node pkg="oisvm_place" exec="learner_node" namespace="$(var namespace)" output="screen" if="$(var learner)">
+  <node pkg="oisvm_place" exec="learner_node" namespace="$(var namespace)" output="screen" on_exit="shutdown" if="$(var learner)">
     <param from="$(var params)"/>
     <param name="launch.cues" value="$(var cues)" type="str"/>
     <param name="launch.model_file" value="$(var model_file)" type="str"/>

@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from local_ros import LocalRos, stop
 from oisvm_place.cli.main import main as oisvm_place
 from oisvm_place.errors import InputError
-from oisvm_place.nodes.local import LocalRos, stop
 from oisvm_place.recordings.recording import open_recording
 
 NODES = {'place': ['camera_node', 'learner_node'], 'pipe': ['pipe_node']}

@@ -5,35 +5,35 @@ from pathlib import Path
 
 from oisvm_place.nodes.common import settings
 from oisvm_place.nodes.common.parameters import allowed
+from oisvm_place.nodes.pipes.settings import PipeParameters
+from oisvm_place.nodes.rooms.settings import CameraParameters, LearnerParameters
 
 MANUAL = Path(__file__).parent.parent / 'docs/nodes.md'
 HEAD = '| Parameter | Default | Allowed | Live | Meaning |\n|---|---|---|---|---|\n'
 KINDS = {
-    'camera_node': settings.CameraParameters,
-    'learner_node': settings.LearnerParameters,
-    'pipe_node': settings.PipeParameters,
+    'camera_node': CameraParameters,
+    'learner_node': LearnerParameters,
+    'pipe_node': PipeParameters,
     'player': settings.PlayerParameters,
     'teach': settings.SubjectSettings,
 }
 
 
-def table(kind: type[settings.Settings], without: list[str]) -> str:
+def table(kind: type[settings.Settings]) -> str:
     rows = []
     for each in sorted(kind.declared(), key=lambda each: each.name.lower()):
-        if each.name not in without:
-            text = kind().as_text([each.name])[each.name]
-            default = f'`{text.lower() if each.kind is bool else text}`' if text else ''
-            cells = f'`{each.name}`', default, allowed(each), 'yes' * each.live, each.help
-            rows.append(f'| {" | ".join(cells)} |\n')
+        text = kind().as_text([each.name])[each.name]
+        default = f'`{text.lower() if each.kind is bool else text}`' if text else ''
+        cells = f'`{each.name}`', default, allowed(each), 'yes' * each.live, each.help
+        rows.append(f'| {" | ".join(cells)} |\n')
     return HEAD + ''.join(rows)
 
 
 def main() -> None:
     text = MANUAL.read_text()
-    of_camera = [each.name for each in settings.CameraParameters.declared()]
     for node, kind in KINDS.items():
         before, heading, after = text.partition(f'\n## {node}\n')
-        new = table(kind, of_camera if node == 'learner_node' else [])
+        new = table(kind)
         old = re.search(r'\| Parameter \|.*\n(\|.*\n)+', after)
         assert old, f'{MANUAL} has no parameter table for {node}.'
         text = before + heading + after.replace(old[0], new, 1)

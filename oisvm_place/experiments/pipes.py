@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oisvm_place.errors import InputError
-from oisvm_place.experiments.scores import Confusion
+from oisvm_place.experiments.scores import Confusion, defect_accuracy, defect_f1
 from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.learning import lesson_label
 from oisvm_place.pipes.results import HEALTHY
@@ -41,7 +41,8 @@ class Evaluation:
     def __init__(self, inspector: PipeInspector) -> None:
         self._inspector = inspector
         self.confusion = Confusion()
-        self._learner_right = self._skipped = 0
+        self._top = Confusion()
+        self._skipped = 0
         self._spellings = Spellings(inspector.labels())
 
     def test(self, sweeps: Iterable[Sweep]) -> None:
@@ -52,24 +53,19 @@ class Evaluation:
                 self.confusion.add(
                     truth if truth == HEALTHY else self._spellings.first(truth), state.label
                 )
-                self._learner_right += (truth == HEALTHY) == (state.top_label == HEALTHY)
+                self._top.add(truth, state.top_label)
 
     def result(self) -> dict[str, Any]:
         confusion, model = self.confusion, self._inspector.teacher.model
         if not confusion.samples:
             raise InputError('No scan of the test recordings has a label to score against.')
-        counts = confusion.counts.items()
-        found = sum(n for (truth, answer), n in counts if HEALTHY not in (truth, answer))
-        wrong = sum(n for (truth, answer), n in counts if (truth == HEALTHY) != (answer == HEALTHY))
         return {
             'samples': confusion.samples,
             'skipped': self._skipped,
             'model_size': model.size,
             'accuracy': confusion.accuracy,
             'balanced_accuracy': confusion.balanced_accuracy,
-            'defect_accuracy': 1 - wrong / confusion.samples,
-            'defect_f1': 2 * found / (2 * found + wrong) if found + wrong else 1.0,
-            'learner_defect_accuracy': self._learner_right / confusion.samples
-            if model.labels
-            else None,
+            'defect_accuracy': defect_accuracy(confusion),
+            'defect_f1': defect_f1(confusion),
+            'learner_defect_accuracy': defect_accuracy(self._top) if model.labels else None,
         }

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from oisvm_place.experiments.scores import Confusion, defect_accuracy
 from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.results import HEALTHY, Finding
 from oisvm_place.simulation.pipe import Defect, Drive
@@ -35,11 +36,11 @@ class Trial:
 
     def defect_accuracy(self, least: float = COUNTED) -> float:
         """Over the healthy scans, and those that cut a defect where its size is `least` or more."""
-        return _mean(
-            (truth == HEALTHY) == (answer == HEALTHY)
-            for size, truth, answer in self.scans
-            if truth == HEALTHY or size >= least
-        )
+        confusion = Confusion()
+        for size, truth, answer in self.scans:
+            if truth == HEALTHY or size >= least:
+                confusion.add(truth, answer)
+        return defect_accuracy(confusion)
 
     def counted(self) -> list[tuple[Defect, list[Finding]]]:
         return [(defect, found) for size, defect, found in self.defects if size >= COUNTED]

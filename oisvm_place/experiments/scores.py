@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from oisvm_place.pipes.results import HEALTHY
+
 
 class Confusion:
     """Counts of each answer to each true label. The empty answer means unknown."""
@@ -53,6 +55,21 @@ class Confusion:
         for (truth, _), count in self.counts.items():
             totals[truth] += count
         return totals
+
+
+def defect_accuracy(confusion: Confusion) -> float:
+    """Return the share of scans that are rightly called healthy or a defect, of whatever kind."""
+    return 1 - _misses_and_false_alarms(confusion) / confusion.samples
+
+
+def defect_f1(confusion: Confusion) -> float:
+    found = sum(n for labels, n in confusion.counts.items() if HEALTHY not in labels)
+    wrong = _misses_and_false_alarms(confusion)
+    return 2 * found / (2 * found + wrong) if found + wrong else 1.0
+
+
+def _misses_and_false_alarms(confusion: Confusion) -> int:
+    return sum(n for labels, n in confusion.counts.items() if labels.count(HEALTHY) == 1)
 
 
 class Calibration:

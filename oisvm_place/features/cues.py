@@ -72,7 +72,7 @@ class Extractor:
 
     def __init__(self, settings: CueSettings) -> None:
         self.settings = settings
-        self._signature = signature(settings)
+        self.signature = signature(settings)
         self._extractors: dict[str, Any] = {}
         self._loading = threading.Lock()
 
@@ -82,7 +82,7 @@ class Extractor:
             if not self._extractors:
                 loaded = {cue: _CUES[cue].extractor(self.settings) for cue in self.settings.cues}
                 if 'embedding' in loaded:
-                    self._signature['embedding_digest'] = loaded['embedding'].digest
+                    self.signature['embedding_digest'] = loaded['embedding'].digest
                 self._extractors = loaded
 
     def __call__(self, image: Image) -> Features:
@@ -90,11 +90,11 @@ class Extractor:
         self.load()
         # Enlarging a frame would make its noise look like texture.
         if is_featureless(min(frame, image, key=len)):
-            return Features({}, dict(self._signature))
+            return Features({}, dict(self.signature))
         arrays = {cue: extract(frame) for cue, extract in self._extractors.items()}
         for array in arrays.values():
             array.flags.writeable = False  # Then the kernels' stores need no copy.
-        return Features(arrays, dict(self._signature))
+        return Features(arrays, dict(self.signature))
 
 
 def signature(settings: CueSettings) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,14 @@ class Robot:
         """Run an executable to its end, and return its exit code."""
         return self.start(name, **parameters).wait(300)
 
+    def set_parameter(self, node, name, value):
+        from rcl_interfaces.srv import SetParameters
+        from rclpy.parameter import Parameter
+
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        reply = self.probe.call(SetParameters, f'{node}/set_parameters', parameters=parameters)
+        return reply.results[0]
+
     def log(self, name):
         return self._log_file(name).read_text()
 
@@ -38,7 +47,7 @@ class Robot:
 
 @pytest.fixture(scope='package')
 def ros():
-    from oisvm_place.nodes.local import LocalRos
+    from local_ros import LocalRos
 
     with LocalRos() as ros:
         yield ros
@@ -47,8 +56,8 @@ def ros():
 @pytest.fixture(scope='package')
 def robots(ros):
     """Returns a generator function that makes a `Robot`, and then stops and checks it."""
-    from oisvm_place.nodes.local import stop
-    from oisvm_place.nodes.probe import Probe
+    from local_ros import stop
+    from ros_probe import Probe
 
     numbers = itertools.count()
 
@@ -95,24 +104,32 @@ class Camera:
         from sensor_msgs.msg import Image
 
         self.probe, self.stamp = probe, 1000.0
+        self._skipped = 0
         self.rooms = probe.listen(Room, 'place/room')
         self.publisher = probe.publisher(Image, 'image')
 
     def connect(self, image):
         """Repeat a frame until the camera node and the learner have found each other."""
-        from oisvm_place.nodes.probe import wait_for
+        from ros_probe import wait_for
 
-        def answered():
-            try:
-                return self.show(image, seconds=1)
-            except TimeoutError:
-                return None
+        before = len(self.rooms)
+        wait_for(lambda: self.send(image) and time.sleep(0.2) or len(self.rooms) > before)
+        self.show(image)
 
-        wait_for(answered)
+    def send_unusable(self, frame):
+        """Wait until it is skipped, since a slow node would drop it for the next frame."""
+        from ros_probe import wait_for
+
+        def skipped():
+            return int(self.probe.diagnostics('camera_node')['skipped'])
+
+        self._skipped += 1
+        self.send(frame)
+        wait_for(lambda: skipped() == self._skipped)
 
     def send(self, frame):
-        from oisvm_place.nodes.common.images import image_message
         from oisvm_place.nodes.common.messages import header_at
+        from oisvm_place.nodes.rooms.messages import image_message
 
         self.stamp += 0.2
         header = header_at(self.stamp, 'camera')
@@ -121,13 +138,13 @@ class Camera:
         self.publisher.publish(message)
         return header
 
-    def show(self, *frames, seconds=60):
+    def show(self, *frames):
         """Return the answer to the last of `frames`, which are arrays or messages."""
-        from oisvm_place.nodes.probe import wait_for
+        from ros_probe import wait_for
 
         for frame in frames:
             header = self.send(frame)
-            wait_for(lambda sent=header: self.rooms and self.rooms[-1].header == sent, seconds)
+            wait_for(lambda sent=header: self.rooms and self.rooms[-1].header == sent)
         return self.rooms[-1]
 
 

@@ -12,10 +12,11 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
+from local_ros import paused
 from oisvm_place import msg, srv
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.common.images import image_message
-from oisvm_place.nodes.probe import Probe, wait_for
+from oisvm_place.nodes.rooms.messages import image_message
+from ros_probe import Probe, wait_for
 
 NAMES = ['a', 'b', 'c']
 
@@ -23,7 +24,7 @@ NAMES = ['a', 'b', 'c']
 @pytest.fixture(scope='module')
 def camera(shared_robot, camera_of, views):
     shared_robot.start('camera_node')
-    shared_robot.start('learner_node')
+    shared_robot.start('learner_node', silence_seconds=600)
     camera = camera_of(shared_robot)
     for name, frames in zip(NAMES, views):
         start = camera.stamp + 0.1
@@ -126,12 +127,10 @@ def test_the_size_may_change_from_tiny_to_4k(camera, picture):
 def test_bad_frames_are_skipped_and_counted_by_cause(camera, shared_robot, picture):
     short = raw('bgr8', picture)
     short.data = short.data[:1000]
-    before = int(camera.probe.diagnostics('camera_node')['skipped'])
     for bad in [Image(encoding='bgr8'), short, raw('32FC1', np.ones((48, 64), np.float32))] * 2:
-        camera.send(bad)
+        camera.send_unusable(bad)
         assert camera.show(picture).top_label == 'b'
     diagnostics = camera.probe.diagnostics('camera_node')
-    assert int(diagnostics['skipped']) == before + 6
     for cause in ['empty', 'too little data', 'depth']:
         assert [count for key, count in diagnostics.items() if cause in key] == ['2']
         assert shared_robot.log('camera_node').count(cause) == 1
@@ -146,12 +145,13 @@ def test_a_featureless_frame_is_unknown_and_is_not_learned(camera, picture):
     assert not camera.probe.call(srv.Correct, 'place/correct', label='dark', start=start).success
 
 
-def test_frames_that_come_too_fast_are_dropped_for_the_newest(camera, picture):
+def test_frames_that_come_too_fast_are_dropped_for_the_newest(camera, shared_robot, picture):
     message, before = raw('bgr8', picture), len(camera.rooms)
-    last = [camera.send(message) for _ in range(300)][-1]
+    with paused(shared_robot.processes['camera_node']):
+        last = [camera.send(message) for _ in range(100)][-1]
     wait_for(lambda: camera.rooms[-1].header == last)
-    assert len(camera.rooms) - before < 300
-    assert int(camera.probe.diagnostics('camera_node')['dropped']) > 0
+    assert len(camera.rooms) - before < 100
+    wait_for(lambda: int(camera.probe.diagnostics('camera_node')['dropped']) > 0)
 
 
 def test_a_fast_camera_is_thinned_to_max_rate(camera, picture):
@@ -182,13 +182,16 @@ def test_a_correction_never_reaches_across_a_jump_back(camera, views):
     assert camera.probe.call(srv.Correct, 'place/correct', label='b').lesson.samples == 2
 
 
-def test_when_the_camera_stops_the_room_is_unknown_and_the_tour_ends(camera, picture):
+def test_when_the_camera_stops_the_room_is_unknown_and_the_tour_ends(camera, shared_robot, picture):
     names = camera.probe.listen(String, 'place/room_name', latched())
     wait_for(lambda: camera.show(picture) and names and names[-1].data == 'b')
     assert camera.probe.call(srv.Label, 'place/start_tour', label='b').success
+    assert shared_robot.set_parameter('learner_node', 'silence_seconds', 0.1).successful
     wait_for(lambda: names[-1].data == '')
+    wait_for(lambda: camera.probe.diagnostics('learner_node')['tour'] == '')
     assert 'No tour' in camera.probe.call(Trigger, 'place/stop_tour').message
     refusal = camera.probe.call(srv.Correct, 'place/correct', label='b')
+    assert shared_robot.set_parameter('learner_node', 'silence_seconds', 600).successful
     assert not refusal.success
     assert 'interval' in refusal.message
 
@@ -197,7 +200,7 @@ def test_when_the_camera_stops_the_room_is_unknown_and_the_tour_ends(camera, pic
 def test_compressed_frames_work_and_a_broken_one_is_skipped(camera, republish, picture, topic):
     republish(CompressedImage, topic)
     camera.connect(compressed(picture, 'jpeg'))
-    camera.send(CompressedImage(format='jpeg', data=b'\xff\xd8\xff\xe0 is no picture'))
+    camera.send_unusable(CompressedImage(format='jpeg', data=b'\xff\xd8\xff\xe0 is no picture'))
     for format in ['jpeg', 'jpg', 'png', 'rgb8; jpeg compressed bgr8']:
         assert camera.show(compressed(picture, format)).top_label == 'b'
     assert any('broken' in key for key in camera.probe.diagnostics('camera_node'))
@@ -227,9 +230,7 @@ def test_real_frames_pass_raw_and_compressed_but_not_depth(camera, republish, pi
             fields = {field: getattr(recorded, field) for field in names}
             message = kind(data=array('B', recorded.data.tobytes()), **fields)
             if (fields.get('encoding') or fields['format']).startswith(('16UC1', '32FC1')):
-                before = camera.probe.diagnostics('camera_node')['skipped']
-                camera.send(message)
-                wait_for(lambda n=before: camera.probe.diagnostics('camera_node')['skipped'] != n)
+                camera.send_unusable(message)
                 refused += 1
             else:
                 camera.connect(message)

@@ -12,11 +12,12 @@ import yaml
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
 
+from local_ros import executable, share
 from oisvm_place import srv
-from oisvm_place.nodes.common.outlets import CameraOutlet, LidarOutlet
 from oisvm_place.nodes.common.parameters import FROM_LAUNCH, OF_ROS
-from oisvm_place.nodes.local import executable, share
-from oisvm_place.nodes.probe import wait_for
+from oisvm_place.nodes.pipes.playback import LidarPlayback
+from oisvm_place.nodes.rooms.playback import CameraPlayback
+from ros_probe import wait_for
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / 'docs/nodes.md').read_text()
@@ -58,7 +59,7 @@ def graph(shared_robot):
     shared_robot.start('player', '-r', 'image:=unheard', bag=share('rosbags/rooms_test'))
     shared_robot.start('teach', popen={'stdin': pty.openpty()[1]})
     graph = Graph(shared_robot)
-    CameraOutlet(graph.probe.node), LidarOutlet(graph.probe.node)
+    CameraPlayback(graph.probe.node), LidarPlayback(graph.probe.node)
     for node in EXECUTABLES:
         graph.probe.diagnostics(node)
     for node in SENSORS:
@@ -105,7 +106,6 @@ def test_the_manual_lists_each_service(graph, node, prefix, other):
 @pytest.mark.parametrize('node', EXECUTABLES)
 def test_the_manual_lists_each_parameter_as_declared(graph, node):
     listed = rows(node, 'Parameter')
-    listed += rows('camera_node', 'Parameter') if node == 'learner_node' else []
     declared = {}
     for name, (value, descriptor) in graph.parameters(node).items():
         text = ','.join(map(str, value)) if isinstance(value, list) else str(value)
@@ -146,6 +146,7 @@ def test_a_launch_file_starts_real_executables_with_real_parameters_and_topics(g
     for element in LAUNCH[launch].findall("node[@pkg='oisvm_place']"):
         node = element.get('exec')
         assert os.access(executable(node), os.X_OK)
+        assert element.get('on_exit') == (None if node == 'player' else 'shutdown')
         known = graph.parameters('learner_node' if node == 'camera_node' else node)
         for parameter in element.findall('param[@name]'):
             assert parameter.get('name').removeprefix(FROM_LAUNCH) in known

@@ -17,10 +17,11 @@ from oisvm_place import PipeInspector, msg, srv
 from oisvm_place.cli.main import main
 from oisvm_place.features.scan import Scan
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.common.outlets import odometry_message, scan_message
-from oisvm_place.nodes.probe import wait_for
+from oisvm_place.nodes.common.messages import odometry_message
+from oisvm_place.nodes.pipes.playback import scan_message
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.sensors.pose import Pose
+from ros_probe import wait_for
 
 BAGS = Path(__file__).parents[2] / 'rosbags'
 
@@ -75,11 +76,11 @@ def lidar(shared_robot):
 
 def test_the_beam_count_may_vary_and_an_empty_scan_is_counted(lidar):
     lidar.send(lidar.scan(beams=0))
+    wait_for(lambda: lidar.probe.diagnostics('pipe_node')['skipped'] == '1')
     for beams in [918, 1073, 719]:
         state = lidar.show(lidar.scan(beams))
         assert (state.label, state.unit) == ('healthy', 's')
         assert state.diameter == pytest.approx(0.6, rel=0.01)
-    wait_for(lambda: lidar.probe.diagnostics('pipe_node')['skipped'] == '1')
     causes = [key for key in lidar.probe.diagnostics('pipe_node') if key.startswith('skipped: ')]
     assert len(causes) == 1
     assert 'scan' in causes[0]

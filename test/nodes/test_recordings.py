@@ -5,8 +5,8 @@ from pathlib import Path
 
 from oisvm_place import RoomRecognizer, msg
 from oisvm_place.cli.main import main
-from oisvm_place.nodes.probe import wait_for
 from oisvm_place.recordings.recording import open_recording
+from ros_probe import wait_for
 
 BAGS = Path(__file__).parents[2] / 'rosbags'
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 import rclpy
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from rcl_interfaces.srv import DescribeParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import DescribeParameters
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
@@ -17,8 +16,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from oisvm_place import RoomRecognizer, msg, srv
 from oisvm_place.colors import color_of
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.probe import wait_for
 from oisvm_place.sensors.messages import image_from
+from ros_probe import wait_for
 
 
 @pytest.fixture(scope='module')
@@ -49,13 +48,6 @@ def teach(camera, label, frames):
     reply = correct(camera, label)
     assert reply.success, reply.message
     return reply.lesson
-
-
-def set_parameter(camera, node, name, value):
-    parameters = [Parameter(name, value=value).to_parameter_msg()]
-    return camera.probe.call(
-        SetParameters, f'{node}/set_parameters', parameters=parameters
-    ).results[0]
 
 
 def test_a_label_alone_teaches_the_last_two_seconds(camera, views):
@@ -206,17 +198,19 @@ def test_features_made_with_other_settings_are_refused_by_name(camera, shared_ro
     assert camera.show(views[0][0])
 
 
-def test_a_live_parameter_changes_and_others_are_refused_with_the_reason(camera, views):
-    assert set_parameter(camera, 'learner_node', 'correction_seconds', 1).successful
+def test_a_live_parameter_changes_and_others_are_refused_with_the_reason(
+    camera, shared_robot, views
+):
+    assert shared_robot.set_parameter('learner_node', 'correction_seconds', 1).successful
     assert teach(camera, 'kitchen', views[0]).samples == 5
-    assert set_parameter(camera, 'learner_node', 'correction_seconds', 2.0).successful
+    assert shared_robot.set_parameter('learner_node', 'correction_seconds', 2.0).successful
     for name, value, reason in [
         ('max_rate', -1, 'at least 0'),
         ('max_rate', 'fast', 'a number'),
         ('C', 5.0, 'read-only'),
         ('max_rat', 5.0, 'undeclared'),
     ]:
-        result = set_parameter(camera, 'learner_node', name, value)
+        result = shared_robot.set_parameter('learner_node', name, value)
         assert not result.successful
         assert reason in result.reason
 
@@ -230,6 +224,7 @@ def test_parameters_have_descriptions_and_ranges(camera):
 
 def test_diagnostics_tell_the_models_size_and_the_backlog(camera, views):
     teach(camera, 'kitchen', views[0])
+    camera.probe.diagnostics('learner_node')  # This one may be from before the lesson.
     diagnostics = camera.probe.diagnostics('learner_node')
     assert 0 < int(diagnostics['model size']) <= 10
     assert diagnostics['training backlog'] == '0'

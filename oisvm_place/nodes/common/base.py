@@ -23,13 +23,13 @@ def latched(depth: int = 1) -> QoSProfile:
 
 
 class BaseNode(Node, Generic[S]):
-    def __init__(self, name: str, kind: type[S], stop: Stop) -> None:
+    def __init__(self, name: str, stop: Stop) -> None:
         super().__init__(name)
         self.cleanup = ExitStack()
+        self.cleanup.callback(self.destroy_node)
         self.on_tick: list[Callable[[], Any]] = []
         self.health = Health(self)
-        settings = self.first_settings(kind, given_parameters(self))
-        self._declared = Parameters(self, settings, self.reconfigure)
+        self.given = given_parameters(self)
         self._stop = stop
         self._ticks = 0
         self.spinner = SingleThreadedExecutor()
@@ -42,8 +42,9 @@ class BaseNode(Node, Generic[S]):
     def settings(self) -> S:
         return self._declared.settings
 
-    def first_settings(self, kind: type[S], given: dict[str, Any]) -> S:
-        return kind().changed(given)
+    def declare(self, settings: S) -> None:
+        """Declare the node's parameters, with the values that it runs with."""
+        self._declared = Parameters(self, settings, self.reconfigure)
 
     def reconfigure(self, settings: S) -> None:
         """Apply a change of live parameters, or refuse it with an `InputError`."""
@@ -79,4 +80,3 @@ class BaseNode(Node, Generic[S]):
 
     def __exit__(self, *exception: object) -> None:
         self.cleanup.close()
-        self.destroy_node()

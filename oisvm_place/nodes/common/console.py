@@ -35,7 +35,8 @@ STALE_SECONDS = 2.0
 
 class Console(BaseNode[SubjectSettings]):
     def __init__(self, stop: Stop) -> None:
-        super().__init__('teach', SubjectSettings, stop)
+        super().__init__('teach', stop)
+        self.declare(SubjectSettings().changed(self.given))
         subject = self.settings.subject
         self._terminal = self.cleanup.enter_context(Terminal())
         self._calls: dict[str, Any] = {
@@ -97,7 +98,7 @@ class Console(BaseNode[SubjectSettings]):
             line, self._line = self._line.strip(), ''
             if line:
                 self._terminal.say(f'> {line}')
-                self._obey(line)
+                self._execute(line)
         elif key in '\x7f\b':
             self._line = self._line[:-1]
         elif key in '\x1b\x15':  # Esc, Ctrl-U.
@@ -109,7 +110,7 @@ class Console(BaseNode[SubjectSettings]):
                 self._moment = self._present(), self._latest_finding()
             self._line += key
 
-    def _obey(self, line: str) -> None:
+    def _execute(self, line: str) -> None:
         command, _, label = line.partition(' ')
         if not line.startswith('/'):
             self._correct(line)

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from oisvm_place.errors import InputError
 
 MAX_CAUSES = 32
-TROUBLE_SECONDS = 3.0  # A warning colors the diagnostics for this long.
+WARN_SECONDS = 3.0  # A warning colors the diagnostics for this long.
 REPEAT_SECONDS = 30.0  # The log repeats a warning no sooner.
 
 
@@ -25,8 +25,8 @@ class Health:
         self._delays: list[float] = []
         self._reported_at = time.monotonic()
         self._logged_at: dict[str, float] = {}
-        self._trouble = ''
-        self._trouble_until = 0.0
+        self._warning = ''
+        self._warn_until = 0.0
 
     def count(self, delay: float) -> None:
         """Note a message that was dealt with `delay` seconds after it was published."""
@@ -44,7 +44,7 @@ class Health:
 
     def warn(self, cause: str, text: str) -> None:
         now = time.monotonic()
-        self._trouble, self._trouble_until = text, now + TROUBLE_SECONDS
+        self._warning, self._warn_until = text, now + WARN_SECONDS
         self._logged_at = {c: at for c, at in self._logged_at.items() if now - at < REPEAT_SECONDS}
         if cause not in self._logged_at:
             self._logged_at[cause] = now
@@ -63,11 +63,11 @@ class Health:
             **more,
         }
         self._reported_at = now
-        troubled = now < self._trouble_until
+        warned = now < self._warn_until
         status = DiagnosticStatus(
-            level=DiagnosticStatus.WARN if troubled else DiagnosticStatus.OK,
+            level=DiagnosticStatus.WARN if warned else DiagnosticStatus.OK,
             name=self._node.get_fully_qualified_name().lstrip('/'),
-            message=self._trouble if troubled else 'OK',
+            message=self._warning if warned else 'OK',
             hardware_id='none',
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )

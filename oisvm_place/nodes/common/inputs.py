@@ -45,6 +45,7 @@ class Input:
         self._choice: tuple[Any, ...] = ()
         self._subscription: Subscription | None = None
         node.on_tick.append(self._follow)
+        self._follow()
 
     def _follow(self) -> None:
         for topic in self._topics:
@@ -95,7 +96,7 @@ class Input:
 class Stream(Input):
     """A node's main input. It survives bad messages, never lags, and explains silence.
 
-    Messages are handled in order, until one has waited for `patience` seconds. Then all but the
+    Messages are handled in order, until one has waited for `max_delay` seconds. Then all but the
     newest are dropped.
     """
 
@@ -106,12 +107,12 @@ class Stream(Input):
         kinds: Sequence[type],
         handle: Callable[[Any], object],
         depth: int = 8,
-        patience: float = 0.25,
+        max_delay: float = 0.25,
         fallback: str = '',
     ) -> None:
         super().__init__(node, topic, kinds, depth, fallback)
         self._handle = handle
-        self._patience = patience
+        self._max_delay = max_delay
         self._heard_at = time.monotonic()
         self._clock = StreamClock(lambda: node.get_clock().now().nanoseconds / 1e9)
         self._number: int | None = None
@@ -119,7 +120,7 @@ class Stream(Input):
         node.on_tick.append(self._explain_silence)
 
     def _receive(self, message: Any, info: Mapping[str, Any]) -> None:
-        late = time.time() - info['received_timestamp'] / 1e9 > self._patience
+        late = time.time() - info['received_timestamp'] / 1e9 > self._max_delay
         self._count_missing(info, late)
         for _ in range(self._depth if late else 0):
             if not (newer := self._take()):

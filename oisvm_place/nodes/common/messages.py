@@ -1,21 +1,13 @@
-"""The library's results as ROS messages, and features both ways."""
+"""The library's results as ROS messages."""
 
-import ast
 import math
-from array import array
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from builtin_interfaces.msg import Time
-from diagnostic_msgs.msg import KeyValue
 from geometry_msgs import msg as geometry
+from nav_msgs.msg import Odometry
 from std_msgs.msg import Header
 
-from oisvm_place import msg
-from oisvm_place.arrays import Array
-from oisvm_place.errors import InputError
-from oisvm_place.features.cues import Features
 from oisvm_place.sensors.pose import Pose
 
 CASTS = {'float': float, 'double': float, 'int64': int, 'uint32': int, 'string': str}
@@ -41,37 +33,7 @@ def pose_message(pose: Pose) -> geometry.Pose:
     )
 
 
-def features_message(features: Features, header: Header) -> msg.Features:
-    return msg.Features(
-        header=header,
-        settings=[KeyValue(key=key, value=value) for key, value in features.settings.items()],
-        arrays=[named_array(name, values) for name, values in features.arrays.items()],
-    )
-
-
-def features_from(message: msg.Features) -> Features:
-    return Features(
-        arrays={each.name: array_from(each) for each in message.arrays},
-        settings={each.key: each.value for each in message.settings},
-    )
-
-
-def named_array(name: str, values: Array) -> msg.NamedArray:
-    return msg.NamedArray(
-        name=name,
-        dtype=repr(np.lib.format.dtype_to_descr(values.dtype)),
-        shape=array('I', values.shape),
-        data=array('B', values.tobytes()),
-    )
-
-
-def array_from(message: msg.NamedArray) -> Array:
-    try:
-        return np.frombuffer(message.data, dtype_named(message.dtype)).reshape(message.shape)
-    except (SyntaxError, TypeError, ValueError) as error:
-        raise InputError(f'The array {message.name} is malformed. {error}') from None
-
-
-@lru_cache(16)
-def dtype_named(text: str) -> np.dtype:
-    return np.dtype(ast.literal_eval(text))
+def odometry_message(pose: Pose, stamp: float) -> Odometry:
+    message = Odometry(header=header_at(stamp, pose.frame), child_frame_id='base_link')
+    message.pose.pose = pose_message(pose)
+    return message

@@ -11,19 +11,22 @@ from std_srvs.srv import Trigger
 
 from oisvm_place import srv
 from oisvm_place.errors import InputError
+from oisvm_place.experiments.scores import Confusion
 from oisvm_place.nodes.common.base import BaseNode
-from oisvm_place.nodes.common.outlets import CameraOutlet, LidarOutlet
 from oisvm_place.nodes.common.process import Stop
-from oisvm_place.nodes.common.scorecard import Scorecard
 from oisvm_place.nodes.common.settings import PlayerParameters
+from oisvm_place.nodes.pipes.playback import LidarPlayback
+from oisvm_place.nodes.rooms.playback import CameraPlayback
+from oisvm_place.recordings.labels import label_key
 from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.sensors.messages import stamp_of
 
 LESSON_SECONDS = 20.0  # Well inside the learner's buffer.
-PATIENCE_SECONDS = 5.0  # For an answer, which a message that the node skips never gets.
+ANSWER_TIMEOUT = 5.0  # Seconds. A message that the node skips gets no answer.
+THINNED_ANSWER_TIMEOUT = 0.5
 LONGEST_PAUSE_SECONDS = 3.0
-SETTLE_SECONDS = 0.5
+DISCOVERY_SECONDS = 1.0
 ROUNDING_SECONDS = 1e-6
 
 
@@ -38,18 +41,19 @@ class Stretch:
 
 class Player(BaseNode[PlayerParameters]):
     def __init__(self, stop: Stop) -> None:
-        super().__init__('player', PlayerParameters, stop)
+        super().__init__('player', stop)
+        self.declare(PlayerParameters().changed(self.given))
         if not (self.settings.teach or self.settings.bag):
             raise InputError('There is nothing to play. Give bag:=RECORDING or teach:=RECORDING.')
         subject = self.settings.subject
-        self._outlet: Any = CameraOutlet(self) if subject == 'place' else LidarOutlet(self)
+        self._playback = CameraPlayback(self) if subject == 'place' else LidarPlayback(self)
         self._to_teach, self._to_play = map(self._open, (self.settings.teach, self.settings.bag))
-        kind, topic = self._outlet.answers
+        kind, topic = self._playback.answers
         self._answers = self.create_subscription(kind, topic, self._on_answer, 100)
         self._correct = self.create_client(srv.Correct, f'{subject}/correct')
         self._sent: deque[tuple[float, str | None]] = deque(maxlen=1000)  # Not answered yet.
         self._lessons: list[Any] = []
-        self._scorecard: Scorecard | None = None
+        self._confusions: tuple[Confusion, ...] = ()  # Of the top and the published labels.
         self._said: str | None = None
         self._first_stamp = 0.0
 
@@ -57,16 +61,16 @@ class Player(BaseNode[PlayerParameters]):
         if not path:
             return None
         recording = open_recording(path, self.settings.topic or None)
-        if next(self._outlet.items(recording), None) is None:
-            raise InputError(f'{path} has no {self._outlet.noun}.')
+        if next(self._playback.items(recording), None) is None:
+            raise InputError(f'{path} has no {self._playback.noun}.')
         return recording
 
     def run(self) -> None:
         self._wait_for_the_nodes()
         if self._to_teach:
             self._teach(self._to_teach)
-            if self._to_play and self.settings.subject == 'pipe':
-                self._begin_another_pipe()
+            if self._to_play and self._playback.restart_service:
+                self._restart(self._playback.restart_service)
         while self._to_play:
             self._score(self._to_play)
             if not self.settings.loop:
@@ -75,15 +79,15 @@ class Player(BaseNode[PlayerParameters]):
     def _wait_for_the_nodes(self) -> None:
         def ready() -> bool:
             # A node subscribes only once it has found the publisher.
-            relayed = all(map(self.count_subscribers, self._outlet.relays))
-            heard = relayed and self._outlet.sensor.get_subscription_count()
+            connected = all(map(self.count_subscribers, self._playback.inner_topics))
+            heard = connected and self._playback.sensor.get_subscription_count()
             answering = self._answers.get_publisher_count() and self._correct.service_is_ready()
             return bool(heard and answering)
 
         while not self.spin_until(ready, 10):
-            sensor, answers = self._outlet.sensor.topic_name, self._answers.topic_name
+            sensor, answers = self._playback.sensor.topic_name, self._answers.topic_name
             self.health.warn('waiting', f'Waiting for nodes to read {sensor} and write {answers}.')
-        self.spin_until(lambda: False, 2 * SETTLE_SECONDS)  # For poses, which nobody may want.
+        self.spin_until(lambda: False, DISCOVERY_SECONDS)  # For poses, which nobody may want.
 
     def _teach(self, recording: Recording) -> None:
         if not recording.intervals():
@@ -106,7 +110,7 @@ class Player(BaseNode[PlayerParameters]):
                 self.get_logger().warning(f'A lesson was refused: {reply.message}')
         learned = [reply.lesson for reply in replies if reply.success]
         self.get_logger().info(
-            f'Taught {sum(lesson.samples for lesson in learned)} {self._outlet.noun} in '
+            f'Taught {sum(lesson.samples for lesson in learned)} {self._playback.noun} in '
             f'{len(learned)} lessons: {", ".join(dict.fromkeys(each.label for each in learned))}.'
         )
 
@@ -116,29 +120,30 @@ class Player(BaseNode[PlayerParameters]):
         request = srv.Correct.Request(label=stretch.label, start=stretch.start, end=stretch.end)
         self._lessons.append(self._correct.call_async(request))
 
-    def _begin_another_pipe(self) -> None:
-        """Otherwise the taught drive's findings would show at the same distances in the next."""
-        client = self.create_client(Trigger, 'pipe/new_drive')
+    def _restart(self, service: str) -> None:
+        client = self.create_client(Trigger, service)
         self.spin_until(client.service_is_ready)
         self.spin_until(client.call_async(Trigger.Request()).done)
 
     def _score(self, recording: Recording) -> None:
         self.get_logger().info(f'Playing {recording.name}.')
-        self._scorecard, self._said = Scorecard(), None
+        self._confusions, self._said = (Confusion(), Confusion()), None
         self._sent.clear()
         for item in self._paced(recording):
             self._publish(item)
         self._await_answers()
-        self.get_logger().info(
-            self._scorecard.text(self.settings.subject) or f'Played {recording.name}.'
-        )
+        top, published = self._confusions
+        if published.samples:
+            score = f'Score of {published.samples} answers: {self._playback.scores(top, published)}'
+            self.get_logger().info(f'\n{published.table()}\n{score}.')
+        else:
+            self.get_logger().info(f'Played {recording.name}.')
 
     def _paced(self, recording: Recording) -> Iterator[Any]:
         """Yield each item when it is due."""
-        thin = self.settings.subject == 'place'
-        limiter = RateLimiter(self.settings.max_rate if thin else 0)
+        limiter = RateLimiter(self.settings.max_rate if self._playback.rate_limited else 0)
         due, last = time.monotonic(), math.nan
-        for item in self._outlet.items(recording):
+        for item in self._playback.items(recording):
             if math.isnan(last):
                 last = self._first_stamp = item.stamp
             if speed := self.settings.speed:
@@ -153,7 +158,7 @@ class Player(BaseNode[PlayerParameters]):
     def _publish(self, item: Any) -> bool:
         started = time.monotonic()
         try:
-            self._outlet.publish(item)
+            self._playback.publish(item)
         except InputError as error:
             self.health.skip(error)
             return False
@@ -165,8 +170,8 @@ class Player(BaseNode[PlayerParameters]):
 
     def _await_answers(self) -> None:
         """At a set speed the node thins the frames, so the last may never be answered."""
-        patience = SETTLE_SECONDS if self.settings.speed else PATIENCE_SECONDS
-        self.spin_until(lambda: not self._sent, patience)
+        timeout = THINNED_ANSWER_TIMEOUT if self.settings.speed else ANSWER_TIMEOUT
+        self.spin_until(lambda: not self._sent, timeout)
         self._sent.clear()
 
     def _on_answer(self, answer: Any) -> None:
@@ -175,10 +180,11 @@ class Player(BaseNode[PlayerParameters]):
         if (place := next(places, None)) is None:
             return
         _, truth = [self._sent.popleft() for _ in range(place + 1)][-1]
-        if not self._scorecard:
+        if not self._confusions:
             return
         if truth:
-            self._scorecard.add(truth, answer)
+            for confusion, label in zip(self._confusions, (answer.top_label, answer.label)):
+                confusion.add(label_key(truth), label and label_key(label))
         if answer.label != self._said:
             self._said = answer.label
             said = f'{answer.label} ({answer.confidence:.0%})' if answer.label else 'unknown'

@@ -1,12 +1,9 @@
-"""The parameters of each node: the library's settings, and the few that only a node has."""
+"""The parameters that nodes of rooms and of pipes both have."""
 
 from dataclasses import dataclass
 
-from oisvm_place.features.settings import CueSettings
-from oisvm_place.pipes.settings import PipeSettings
-from oisvm_place.rooms.settings import RateSettings, RoomSettings
+from oisvm_place.rooms.settings import RateSettings
 from oisvm_place.settings import Settings, setting
-from oisvm_place.teaching.settings import TeachingSettings
 
 
 @dataclass(frozen=True)
@@ -15,26 +12,11 @@ class ThreadSettings(Settings):
 
 
 @dataclass(frozen=True)
-class ModelSettings(ThreadSettings, TeachingSettings):
+class ModelSettings(ThreadSettings):
     model_file: str = setting(
         '', 'Where lessons are kept; empty means $ROS_HOME/oisvm_place/NAMESPACE/NODE.oisvm'
     )
     temporary: bool = setting(False, 'Without a model_file, use one that is deleted at exit')
-
-
-@dataclass(frozen=True)
-class CameraParameters(ThreadSettings, CueSettings, RateSettings):
-    pass
-
-
-@dataclass(frozen=True)
-class LearnerParameters(ModelSettings, RoomSettings):
-    pass
-
-
-@dataclass(frozen=True)
-class PipeParameters(ModelSettings, PipeSettings):
-    pass
 
 
 @dataclass(frozen=True)

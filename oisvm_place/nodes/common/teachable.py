@@ -1,5 +1,6 @@
 """What the learner and the pipe node share: the model file and the teaching services."""
 
+import os
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable
@@ -15,37 +16,33 @@ from oisvm_place import msg, srv
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.messages import filled
-from oisvm_place.nodes.common.parameters import part_of
+from oisvm_place.nodes.common.parameters import names_of, part_of
 from oisvm_place.nodes.common.settings import ModelSettings
 from oisvm_place.nodes.common.threads import limit_threads
-from oisvm_place.settings import Settings
-from oisvm_place.teaching.model_file import default_model_file
-from oisvm_place.teaching.teachable import Teachable, with_stored
+from oisvm_place.settings import check_names
+from oisvm_place.teaching.teachable import Teachable
 
 M = TypeVar('M', bound=ModelSettings)
 T = TypeVar('T')
 
 
-def lasting_model_file(given: dict[str, Any], namespace: str, node_name: str) -> Path | None:
-    settings = ModelSettings(**part_of(given, ModelSettings))
-    if settings.model_file:
-        return Path(settings.model_file).expanduser()
-    return None if settings.temporary else default_model_file(namespace, node_name)
+def default_model_file(namespace: str, node_name: str) -> Path:
+    home = Path(os.environ.get('ROS_HOME') or '~/.ros').expanduser()
+    return home / 'oisvm_place' / namespace.strip('/') / f'{node_name}.oisvm'
 
 
 class TeachableNode(BaseNode[M]):
-    subject: str  # The start of its topic and service names.
+    prefix: str  # The start of its topic and service names.
 
-    def first_settings(self, kind: type[M], given: dict[str, Any]) -> M:
-        self._path = lasting_model_file(given, self.get_namespace(), self.get_name())
-        return with_stored(kind, self._path, given)
-
-    def open(self, kind: Callable[..., Any], settings: type[Settings]) -> Any:
+    def open(self, kind: Callable[..., Any], parameters: type[M]) -> Any:
         """Return the recognizer `kind` on this node's model file, and offer the services."""
-        path = self._path or self._temporary_file()
-        values = part_of(vars(self.settings), settings)
-        self._teachable: Teachable = kind(model_file=path, live=True, **values)
+        check_names(self.given, names_of(parameters))
+        own = ModelSettings(**part_of(self.given, ModelSettings))
+        path = self._model_file(own)
+        others = {name: value for name, value in self.given.items() if name not in vars(own)}
+        self._teachable: Teachable = kind(model_file=path, live=True, **others)
         self.cleanup.callback(self._teachable.close, timeout=1.0)
+        self.declare(parameters(**vars(own), **vars(self._teachable.settings)))
         self.teacher = self._teachable.teacher
         self.on_tick += [self.teacher.tick, self._notice_failure]
         limit_threads(self.settings.threads)
@@ -55,12 +52,17 @@ class TeachableNode(BaseNode[M]):
         self.get_logger().info(f'The model file is {path}. It knows {labels}.')
         return self._teachable
 
-    def _temporary_file(self) -> Path:
+    def _model_file(self, settings: ModelSettings) -> Path:
+        if settings.model_file:
+            return Path(settings.model_file).expanduser()
+        if not settings.temporary:
+            return default_model_file(self.get_namespace(), self.get_name())
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix='oisvm_place-'))
         return Path(folder, f'{self.get_name()}.oisvm')
 
     def reconfigure(self, settings: M) -> None:
-        self._teachable.configure(**part_of(vars(settings), type(self._teachable.settings)))
+        changes = dict(vars(settings).items() - vars(self.settings).items())
+        self._teachable.configure(**part_of(changes, type(self._teachable.settings)))
         limit_threads(settings.threads)
 
     def _notice_failure(self) -> None:
@@ -92,8 +94,8 @@ class TeachableNode(BaseNode[M]):
         self.offer(srv.Rename, 'rename', self._rename)
         self.offer(srv.Label, 'forget', self._forget)
         self.offer(Trigger, 'backup', self._backup)
-        self.create_service(srv.ListLessons, f'{self.subject}/lessons', self._lessons)
-        self.create_service(srv.ListLabels, f'{self.subject}/labels', self._labels)
+        self.create_service(srv.ListLessons, f'{self.prefix}/lessons', self._lessons)
+        self.create_service(srv.ListLabels, f'{self.prefix}/labels', self._labels)
 
     def offer(self, kind: type, name: str, serve: Callable[[Any, Any], Awaitable[str]]) -> None:
         """Offer a service whose `serve` returns what it did, or raises why it did nothing."""
@@ -112,7 +114,7 @@ class TeachableNode(BaseNode[M]):
                 self.get_logger().info(response.message)
             return response
 
-        self.create_service(kind, f'{self.subject}/{name}', reply, callback_group=self._waiting)
+        self.create_service(kind, f'{self.prefix}/{name}', reply, callback_group=self._waiting)
 
     async def _trained(self, work: 'Future[T]') -> T:
         """Wait for the trainer thread, while the executor goes on answering."""

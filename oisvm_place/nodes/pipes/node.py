@@ -14,11 +14,10 @@ from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.common.inputs import Latest, Stream
 from oisvm_place.nodes.common.messages import filled, header_at
 from oisvm_place.nodes.common.process import Stop
-from oisvm_place.nodes.common.settings import PipeParameters
 from oisvm_place.nodes.common.teachable import TeachableNode, given
 from oisvm_place.nodes.pipes.markers import FRAME, PipeMarkers
+from oisvm_place.nodes.pipes.settings import PipeParameters
 from oisvm_place.pipes.inspector import PipeInspector
-from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.sensors.messages import pose_from, roll_from, scan_from, stamp_of
 
 # Odometry that has stopped must not put every later finding at one distance.
@@ -26,11 +25,11 @@ SIDE_INPUT_SECONDS = 2.0
 
 
 class PipeNode(TeachableNode[PipeParameters]):
-    subject = 'pipe'
+    prefix = 'pipe'
 
     def __init__(self, stop: Stop) -> None:
-        super().__init__('pipe_node', PipeParameters, stop)
-        self._inspector: PipeInspector = self.open(PipeInspector, PipeSettings)
+        super().__init__('pipe_node', stop)
+        self._inspector: PipeInspector = self.open(PipeInspector, PipeParameters)
         self.offer(Trigger, 'new_drive', self._new_drive)
         self._states = self.create_publisher(msg.PipeState, 'pipe/state', 50)
         self._findings = self._findings_publisher()
@@ -38,8 +37,8 @@ class PipeNode(TeachableNode[PipeParameters]):
         self._pose = Latest(self, 'pose', [Odometry], pose_from, SIDE_INPUT_SECONDS)
         self._roll = Latest(self, 'imu', [Imu], roll_from, SIDE_INPUT_SECONDS)
         # A dropped scan may be the only one of a defect, so scans wait longer than frames do.
-        Stream(self, 'scan', [LaserScan], self._on_scan, depth=100, patience=1.0)
-        self.on_tick.append(self._settle_findings)
+        Stream(self, 'scan', [LaserScan], self._on_scan, depth=100, max_delay=1.0)
+        self.on_tick.append(self._finish_when_silent)
 
     def diagnostics(self) -> dict[str, object]:
         return {**super().diagnostics(), 'findings': len(self._inspector.findings)}
@@ -53,7 +52,7 @@ class PipeNode(TeachableNode[PipeParameters]):
         self._markers.show(state)
         self._publish_findings()
 
-    def _settle_findings(self) -> None:
+    def _finish_when_silent(self) -> None:
         if self.teacher.silent:
             self._inspector.finish()
         self._publish_findings()

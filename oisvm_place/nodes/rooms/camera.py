@@ -2,60 +2,81 @@
 
 from typing import Any
 
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 
 from oisvm_place import msg
 from oisvm_place.features.cues import Extractor
-from oisvm_place.nodes.common.base import BaseNode
-from oisvm_place.nodes.common.images import image_message
-from oisvm_place.nodes.common.inputs import Stream
-from oisvm_place.nodes.common.messages import features_message
+from oisvm_place.nodes.common.base import BaseNode, latched
+from oisvm_place.nodes.common.inputs import QUIET_SECONDS, Stream
 from oisvm_place.nodes.common.parameters import part_of
 from oisvm_place.nodes.common.process import Stop
-from oisvm_place.nodes.common.settings import CameraParameters, LearnerParameters
-from oisvm_place.nodes.common.teachable import lasting_model_file
 from oisvm_place.nodes.common.threads import limit_threads
+from oisvm_place.nodes.rooms import camera_settings
+from oisvm_place.nodes.rooms.messages import features_message, image_message
 from oisvm_place.nodes.rooms.overlay import draw_overlay
+from oisvm_place.nodes.rooms.settings import CameraParameters
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.sensors.messages import image_from, stamp_of
-from oisvm_place.teaching.teachable import with_stored
 
 
 class CameraNode(BaseNode[CameraParameters]):
     def __init__(self, stop: Stop) -> None:
-        super().__init__('camera_node', CameraParameters, stop)
-        self._extract = Extractor(self.settings)
-        self._extract.load()
-        self.reconfigure(self.settings)
+        super().__init__('camera_node', stop)
+        self._expected = camera_settings.expected_of_learner(self.given)
+        self.declare(CameraParameters(**part_of(self.given, CameraParameters)))
+        self._extract: Extractor | None = None
+        self._learners_rate: float | None = None
         self._thinned = 0
         self._frame: Any = None
         self._rooms: Any = None
         self._features = self.create_publisher(msg.Features, 'place/features', 10)
         self._overlay = self.create_publisher(Image, 'place/overlay', 1)
         self.on_tick.append(self._follow_viewers)
-        images = Stream(
-            self, 'image', [Image, CompressedImage], self._on_image, fallback='/compressed'
+        self._learner = self.create_subscription(
+            msg.CameraSettings, camera_settings.TOPIC, self._on_settings, latched()
         )
-        self.get_logger().info(f'Describing {images.topic} by {",".join(self.settings.cues)}.')
 
-    def first_settings(
-        self, kind: type[CameraParameters], given: dict[str, Any]
-    ) -> CameraParameters:
-        """Take the learner's parameters and model file too, so that the two nodes agree."""
-        path = lasting_model_file(given, self.get_namespace(), 'learner_node')
-        return kind(**part_of(vars(with_stored(LearnerParameters, path, given)), kind))
+    def run(self) -> None:
+        waiting = f'Waiting for learner_node to send its cues on {self._learner.topic_name}.'
+        self.get_logger().info(waiting)
+        seconds = QUIET_SECONDS
+        while not self.spin_until(lambda: self._extract, seconds):
+            advice = 'Start it in the same namespace and ROS domain.'
+            self.health.warn('waiting', f'{waiting} {advice}')
+            seconds = 1  # Warns again before the warning lapses.
+        Stream(self, 'image', [Image, CompressedImage], self._on_image, fallback='/compressed')
+        super().run()
 
     def reconfigure(self, settings: CameraParameters) -> None:
         self._limiter = RateLimiter(settings.max_rate)
         limit_threads(settings.threads)
 
     def diagnostics(self) -> dict[str, object]:
-        return {'over max_rate': self._thinned}
+        cues = self._extract.settings.cues if self._extract else ()
+        return {'cues': ','.join(cues), 'over max_rate': self._thinned}
+
+    def _on_settings(self, message: msg.CameraSettings) -> None:
+        """Follow the learner, or end the node with an `InputError`."""
+        learner = camera_settings.settings_from(message)
+        camera_settings.check_agreement(self._expected, learner)
+        self._expected.pop('max_rate', None)  # From now on, the learner may change it live.
+        cues = camera_settings.cue_settings(learner, self.settings)
+        if not self._extract or self._extract.settings != cues:
+            self._extract = Extractor(cues)
+            self._extract.load()
+            topic = self.resolve_topic_name('image')
+            self.get_logger().info(f'Describing {topic} by {",".join(cues.cues)}.')
+        camera_settings.check_digest(self._extract, message.embedding_digest)
+        if learner.max_rate != self._learners_rate:
+            self._learners_rate = learner.max_rate
+            self.set_parameters([Parameter('max_rate', value=learner.max_rate)])
 
     def _on_image(self, message: Image | CompressedImage) -> None:
         if not self._limiter.admit(stamp_of(message)):
             self._thinned += 1
             return
+        assert self._extract
         self._frame = image_from(message)
         self._features.publish(features_message(self._extract(self._frame), message.header))
 

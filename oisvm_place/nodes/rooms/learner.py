@@ -12,22 +12,23 @@ from oisvm_place import msg, srv
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.common.inputs import Latest, Stream
-from oisvm_place.nodes.common.messages import features_from, filled, pose_message
+from oisvm_place.nodes.common.messages import filled, pose_message
 from oisvm_place.nodes.common.process import Stop
-from oisvm_place.nodes.common.settings import LearnerParameters
 from oisvm_place.nodes.common.teachable import TeachableNode, given
+from oisvm_place.nodes.rooms.camera_settings import TOPIC, settings_message
 from oisvm_place.nodes.rooms.markers import RoomMarkers
+from oisvm_place.nodes.rooms.messages import features_from
+from oisvm_place.nodes.rooms.settings import LearnerParameters
 from oisvm_place.rooms.recognizer import RoomRecognizer
-from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.sensors.messages import pose_from, stamp_of
 
 
 class LearnerNode(TeachableNode[LearnerParameters]):
-    subject = 'place'
+    prefix = 'place'
 
     def __init__(self, stop: Stop) -> None:
-        super().__init__('learner_node', LearnerParameters, stop)
-        self._recognizer: RoomRecognizer = self.open(RoomRecognizer, RoomSettings)
+        super().__init__('learner_node', stop)
+        self._recognizer: RoomRecognizer = self.open(RoomRecognizer, LearnerParameters)
         self.offer(srv.Locate, 'locate', self._locate)
         self._rooms = self.create_publisher(msg.Room, 'place/room', 10)
         self._requests = self.create_publisher(msg.Room, 'place/label_request', 1)
@@ -37,7 +38,17 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         self._names.publish(String())
         self._pose = Latest(self, 'pose', [Odometry, PoseWithCovarianceStamped], pose_from)
         Stream(self, 'place/features', [msg.Features], self._on_features, depth=10)
-        self.on_tick.append(self._notice_silence)
+        self._cameras = self.create_publisher(msg.CameraSettings, TOPIC, latched())
+        self._camera_settings: msg.CameraSettings | None = None
+        self._publish_camera_settings()
+        self.on_tick += [self._notice_silence, self._publish_camera_settings]
+
+    def _publish_camera_settings(self) -> None:
+        """They change with `max_rate`, and when the first features bring a model's digest."""
+        message = settings_message(self.settings, self.teacher.signature)
+        if message != self._camera_settings:
+            self._camera_settings = message
+            self._cameras.publish(message)
 
     def _on_features(self, message: msg.Features) -> None:
         pose = self._pose.get()

@@ -35,13 +35,13 @@ def bgr_of(label: str) -> list[int]:
 
 def write(area: Array, text: str, size: int) -> None:
     """Blend white text into the top left of `area`."""
-    ink = ink_of(text, size)[: area.shape[0], : area.shape[1], np.newaxis]
-    part = area[: ink.shape[0], : ink.shape[1]]
-    part[:] = part + (255 - part) * ink
+    mask = text_mask(text, size)[: area.shape[0], : area.shape[1], np.newaxis]
+    part = area[: mask.shape[0], : mask.shape[1]]
+    part[:] = part + (255 - part) * mask
 
 
 @lru_cache(256)
-def ink_of(text: str, size: int) -> Array:
+def text_mask(text: str, size: int) -> Array:
     """OpenCV's own fonts have only ASCII. Matplotlib is slow to import, so it loads late."""
     from matplotlib.backends.backend_agg import RendererAgg
     from matplotlib.font_manager import FontProperties

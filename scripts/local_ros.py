@@ -5,8 +5,8 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -92,3 +92,14 @@ def stop(*processes: subprocess.Popen) -> None:
         process.send_signal(signal.SIGINT)
     for process in processes:
         process.wait()
+
+
+@contextmanager
+def paused(process: subprocess.Popen) -> Iterator[None]:
+    """Keep a process from reading anything, as the worst overload would."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)

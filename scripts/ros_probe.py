@@ -11,10 +11,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 
 T = TypeVar('T')
-PATIENCE = 60.0  # Seconds. Only a failure waits this long, so it can suit a loaded machine.
+TIMEOUT = 60.0  # Seconds. Only a failure waits this long, so it can suit a loaded machine.
 
 
-def wait_for(condition: Callable[[], T | None], seconds: float = PATIENCE) -> T:
+def wait_for(condition: Callable[[], T | None], seconds: float = TIMEOUT) -> T:
     """Return the first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -1,4 +1,4 @@
-"""Publishes a recording's frames or sweeps as a robot's drivers would."""
+"""Plays a recording's sweeps to the pipe node."""
 
 import math
 from array import array
@@ -8,48 +8,29 @@ import numpy as np
 from geometry_msgs.msg import Quaternion
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from sensor_msgs.msg import Image, Imu, LaserScan
+from sensor_msgs.msg import Imu, LaserScan
 
 from oisvm_place import msg
+from oisvm_place.experiments.scores import Confusion, defect_accuracy
 from oisvm_place.features.scan import Scan
-from oisvm_place.nodes.common.images import image_message
-from oisvm_place.nodes.common.messages import header_at, pose_message
-from oisvm_place.recordings.items import Frame, Sweep
+from oisvm_place.nodes.common.messages import header_at, odometry_message
+from oisvm_place.nodes.common.playback import Playback
+from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.recording import Recording
-from oisvm_place.sensors.pose import Pose
 
 
-class CameraOutlet:
-    answers = msg.Room, 'place/room'
-    relays = ('place/features',)
-    noun = 'frames'
-
-    def __init__(self, node: Node) -> None:
-        self._poses = node.create_publisher(Odometry, 'pose', 10)
-        self.sensor = node.create_publisher(Image, 'image', 5)
-
-    @staticmethod
-    def items(recording: Recording) -> Iterator[Frame]:
-        return recording.frames()
-
-    def publish(self, frame: Frame) -> None:
-        if frame.pose:
-            self._poses.publish(odometry_message(frame.pose, frame.stamp))
-        self.sensor.publish(image_message(frame.image, header_at(frame.stamp, 'map')))
-
-
-class LidarOutlet:
+class LidarPlayback(Playback):
     answers = msg.PipeState, 'pipe/state'
-    relays = ()
     noun = 'scans'
+    # Or the taught drive's findings would show at the same distances in the next.
+    restart_service = 'pipe/new_drive'
 
     def __init__(self, node: Node) -> None:
         self._poses = node.create_publisher(Odometry, 'pose', 10)
         self._rolls = node.create_publisher(Imu, 'imu', 10)
         self.sensor = node.create_publisher(LaserScan, 'scan', 100)
 
-    @staticmethod
-    def items(recording: Recording) -> Iterator[Sweep]:
+    def items(self, recording: Recording) -> Iterator[Sweep]:
         return recording.sweeps()
 
     def publish(self, sweep: Sweep) -> None:
@@ -59,11 +40,11 @@ class LidarOutlet:
             self._rolls.publish(imu_message(sweep.roll, sweep.stamp))
         self.sensor.publish(scan_message(sweep.scan, sweep.stamp))
 
-
-def odometry_message(pose: Pose, stamp: float) -> Odometry:
-    message = Odometry(header=header_at(stamp, pose.frame), child_frame_id='base_link')
-    message.pose.pose = pose_message(pose)
-    return message
+    def scores(self, top: Confusion, published: Confusion) -> str:
+        return (
+            f'{defect_accuracy(published):.1%} right on healthy against defect, '
+            f'{published.accuracy:.1%} right on the kind'
+        )
 
 
 def imu_message(roll: float, stamp: float) -> Imu:

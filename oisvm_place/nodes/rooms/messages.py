@@ -1,0 +1,61 @@
+"""Pictures as ROS messages, and features both ways."""
+
+import ast
+from array import array
+from functools import lru_cache
+
+import numpy as np
+from cv_bridge import CvBridge
+from diagnostic_msgs.msg import KeyValue
+from sensor_msgs.msg import Image as ImageMessage
+from std_msgs.msg import Header
+
+from oisvm_place import msg
+from oisvm_place.arrays import Array, Image
+from oisvm_place.errors import InputError
+from oisvm_place.features.cues import Features
+
+BRIDGE = CvBridge()
+
+
+def image_message(image: Image, header: Header) -> ImageMessage:
+    message = BRIDGE.cv2_to_imgmsg(image)
+    message.encoding = 'bgr8' if image.ndim == 3 else 'mono8'
+    message.header = header
+    return message
+
+
+def features_message(features: Features, header: Header) -> msg.Features:
+    return msg.Features(
+        header=header,
+        settings=[KeyValue(key=key, value=value) for key, value in features.settings.items()],
+        arrays=[named_array(name, values) for name, values in features.arrays.items()],
+    )
+
+
+def features_from(message: msg.Features) -> Features:
+    return Features(
+        arrays={each.name: array_from(each) for each in message.arrays},
+        settings={each.key: each.value for each in message.settings},
+    )
+
+
+def named_array(name: str, values: Array) -> msg.NamedArray:
+    return msg.NamedArray(
+        name=name,
+        dtype=repr(np.lib.format.dtype_to_descr(values.dtype)),
+        shape=array('I', values.shape),
+        data=array('B', values.tobytes()),
+    )
+
+
+def array_from(message: msg.NamedArray) -> Array:
+    try:
+        return np.frombuffer(message.data, dtype_named(message.dtype)).reshape(message.shape)
+    except (SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f'The array {message.name} is malformed. {error}') from None
+
+
+@lru_cache(16)
+def dtype_named(text: str) -> np.dtype:
+    return np.dtype(ast.literal_eval(text))
