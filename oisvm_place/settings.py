@@ -5,11 +5,14 @@ import math
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, TypeVar, get_args, get_origin, get_type_hints
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar, get_args, get_origin, get_type_hints
 
 from oisvm_place.errors import InputError
 
 T = TypeVar('T')
+Kept = Literal['taught', 'always', 'never']
 
 
 def setting(
@@ -20,9 +23,15 @@ def setting(
     high: float | None = None,
     choices: tuple[str, ...] = (),
     live: bool = False,
+    kept: Kept = 'taught',
+    path: bool = False,
 ) -> T:
-    """Declare a field of a `Settings` class. A `live` one may change while a node runs."""
-    rules = {'help': help, 'low': low, 'high': high, 'choices': choices, 'live': live}
+    """Declare a field of a `Settings` class. A `live` one may change while a node runs.
+
+    A model file has it `kept` as it was when last 'taught'; 'always' as it was when last used, if
+    it describes the robot; or 'never'. A `path` is restored only where it exists.
+    """
+    rules = dict(help=help, low=low, high=high, choices=choices, live=live, kept=kept, path=path)  # noqa: C408
     return field(default=default, metadata=rules)
 
 
@@ -39,6 +48,8 @@ class Setting:
     high: float | None
     choices: tuple[str, ...]
     live: bool
+    kept: Kept
+    path: bool
 
     def clean(self, value: Any) -> Any:
         """Return `value` in the declared type. Any may come as text: '1,2', 'true'."""
@@ -88,6 +99,7 @@ class Settings:
             object.__setattr__(self, declared.name, declared.clean(getattr(self, declared.name)))
 
     @classmethod
+    @cache
     def declared(cls) -> list[Setting]:
         hints = get_type_hints(cls)
         declared = []
@@ -103,6 +115,27 @@ class Settings:
         return {
             name: ','.join(map(str, value)) if isinstance(value, tuple) else str(value)
             for name, value in values.items()
+        }
+
+    def to_keep(self, when: Kept, stored: Mapping[str, str]) -> dict[str, str]:
+        """Return `stored` with our settings that are kept `when`. Defaults are left out."""
+        ours = [item for item in self.declared() if item.kept in (when, 'always')]
+        texts = {name: text for name, text in stored.items() if name not in {i.name for i in ours}}
+        for item in ours:
+            if getattr(self, item.name) != item.default:
+                text = self.as_text([item.name])[item.name]
+                texts[item.name] = str(Path(text).expanduser().absolute()) if item.path else text
+        return texts
+
+    def kept_among(self, stored: Mapping[str, str], taught: bool) -> dict[str, str]:
+        """Return those of a model file's settings that apply to it, and differ from ours."""
+        return {
+            item.name: text
+            for item in self.declared()
+            if (text := stored.get(item.name)) is not None
+            and (taught or item.kept == 'always')
+            and item.clean(text) != getattr(self, item.name)
+            and (not item.path or Path(text).exists())
         }
 
     def changed(self, values: Mapping[str, Any]) -> Self:

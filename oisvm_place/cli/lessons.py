@@ -10,7 +10,7 @@ from oisvm_place.errors import InputError
 if TYPE_CHECKING:
     from oisvm_place.pipes.inspector import PipeInspector
     from oisvm_place.rooms.recognizer import RoomRecognizer
-    from oisvm_place.teaching.lesson import Lesson
+    from oisvm_place.store.lesson import Lesson
 
 Learner: TypeAlias = 'RoomRecognizer | PipeInspector'
 

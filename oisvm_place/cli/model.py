@@ -2,19 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from oisvm_place.cli.options import Commands, print_result
 from oisvm_place.errors import InputError
 
 if TYPE_CHECKING:
-    from oisvm_place.teaching.ledger import Ledger
-    from oisvm_place.teaching.teachable import Teachable
+    from oisvm_place.store.lesson_store import LessonStore
 
 BACKUPS_KEEP_IT = 'Backups made earlier still hold it.'
 
@@ -46,57 +45,58 @@ def add_commands(commands: Commands) -> None:
 def _show(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.scores import text_table
 
-    with _ledger(args.model) as ledger:
-        syllabus = ledger.syllabus()
-        settings = ledger.file.settings(binding=True) | ledger.file.settings(binding=False)
-    labels = syllabus.label_counts()
+    with _store(args.model) as store:
+        contents = store.contents
+    settings = {**contents.signature, **contents.settings} if contents.members else {}
+    labels = contents.label_counts()
     lessons = [
         (lesson.label, lesson.id, lesson.samples, datetime.fromtimestamp(int(lesson.taught_at)))
-        for lesson in syllabus.lessons
+        for lesson in contents.lessons.values()
     ]
     parts = [
         ' '.join(f'{name}:={value}' for name, value in settings.items() if value),
         text_table([('label', 'samples'), *labels.items()]),
         text_table([('label', 'lesson', 'samples', 'taught'), *lessons]),
     ]
-    result = {'settings': settings, 'labels': labels, 'lessons': [*map(asdict, syllabus.lessons)]}
+    listed = [*map(asdict, contents.lessons.values())]
+    result = {'settings': settings, 'labels': labels, 'lessons': listed}
     print_result(args, result, '\n\n'.join(parts) if lessons else f'{args.model} has no lessons.')
 
 
 def _undo(args: argparse.Namespace) -> None:
-    with _owner(args.model) as owner:
-        lesson = owner.undo(args.lesson)
+    with _store(args.model, 'write') as store:
+        lesson = store.undo(args.lesson)
     print(f'Undid lesson {lesson.id}: {lesson.label}, {lesson.samples} samples. {BACKUPS_KEEP_IT}')
 
 
 def _rename(args: argparse.Namespace) -> None:
-    with _owner(args.model) as owner:
-        count = owner.rename(args.old, args.new)
+    with _store(args.model, 'write') as store:
+        count = store.rename(args.old, args.new)
     print(f'Renamed {args.old} to {args.new} in {_lessons(count)}.')
 
 
 def _forget(args: argparse.Namespace) -> None:
-    with _owner(args.model) as owner:
-        count = owner.forget(args.label)
+    with _store(args.model, 'write') as store:
+        count = store.forget(args.label)
     print(f'Forgot {args.label} and its {_lessons(count)}. {BACKUPS_KEEP_IT}')
 
 
 def _backup(args: argparse.Namespace) -> None:
-    from oisvm_place.teaching.backup import back_up
+    from oisvm_place.store.backup import back_up
 
-    with _ledger(args.model) as ledger:
-        print(back_up(ledger.file, args.copy))
+    with _store(args.model) as store:
+        print(back_up(store.file, args.copy))
 
 
 def _labels(args: argparse.Namespace) -> None:
     from oisvm_place.recordings.csv_text import write_csv
     from oisvm_place.recordings.labels import Interval, write_labels
-    from oisvm_place.teaching.intervals import labeled_intervals
+    from oisvm_place.store.intervals import labeled_intervals
 
     if args.output and args.output.exists():
         raise InputError(f'{args.output} exists already. Move it, or choose another name.')
-    with _ledger(args.model) as ledger:
-        lessons = ledger.lessons()
+    with _store(args.model) as store:
+        lessons = store.contents.lessons.values()
     if untimed := sum(lesson.start is None for lesson in lessons):
         print(f'Left out {_lessons(untimed)} whose images had no stamps.', file=sys.stderr)
     intervals = labeled_intervals(lessons)
@@ -110,22 +110,10 @@ def _lessons(count: int) -> str:
     return f'{count} lesson{"" if count == 1 else "s"}'
 
 
-@contextmanager
-def _ledger(path: Path) -> 'Iterator[Ledger]':
-    from oisvm_place.teaching.ledger import Ledger
-    from oisvm_place.teaching.model_file import ModelFile
+def _store(path: Path, access: str = 'read') -> 'closing[LessonStore]':
+    """Nothing is trained, so any sound file opens. The next start learns what has changed."""
+    from oisvm_place.store.lesson_store import LessonStore
 
-    with closing(ModelFile(path, access='read')) as file:
-        yield Ledger(file)
-
-
-def _owner(path: Path) -> 'Teachable[Any]':
-    """Open the model as what it is, so that it is trained again before a node needs it."""
-    import oisvm_place
-
-    with _ledger(path) as ledger:
-        signature = ledger.file.settings(binding=True)
-    if not signature:
-        raise InputError(f'{path} has no lessons.')
-    kind = oisvm_place.RoomRecognizer if 'cues' in signature else oisvm_place.PipeInspector
-    return kind(model_file=path)
+    if not path.expanduser().exists():
+        raise InputError(f'There is no model file at {path}.')
+    return closing(LessonStore(path, access))

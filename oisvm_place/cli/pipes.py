@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from oisvm_place.pipes.inspector import PipeInspector
     from oisvm_place.recordings.items import Sweep
     from oisvm_place.recordings.recording import Recording
-    from oisvm_place.teaching.lesson import Lesson
+    from oisvm_place.store.lesson import Lesson
 
 BAGS = several_paths('BAG')
 MEANINGS = {

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from oisvm_place.recordings.items import Frame
     from oisvm_place.recordings.recording import Recording
     from oisvm_place.rooms.recognizer import RoomRecognizer
-    from oisvm_place.teaching.lesson import Lesson
+    from oisvm_place.store.lesson import Lesson
 
 RECORDINGS = several_paths('RECORDING')
 MEANINGS = {

@@ -16,7 +16,7 @@ from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.recognizer import RoomRecognizer
 from oisvm_place.rooms.room import Room
-from oisvm_place.teaching.lesson import Lesson, Observation
+from oisvm_place.store.lesson import Lesson, Observation
 
 
 def open_tour(path: Path, topic: str | None = None, labeled: bool = True) -> Recording:

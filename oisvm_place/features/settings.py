@@ -44,9 +44,13 @@ class CueSettings(CRFHSettings):
     sift_points: int = setting(100, 'Most interest points in a frame', low=1, high=2000)
     sift_upright: bool = setting(True, 'Assume that the camera does not roll')
     sift_rho: float = setting(2.0, 'Sharpness of the matching kernel', low=1e-6, high=50)
-    embedding_model: str = setting('', 'An ONNX image model. Empty means the exported DINOv2')
+    embedding_model: str = setting(
+        '', 'An ONNX image model. Empty means the exported DINOv2', path=True
+    )
     embedding_gamma: float = setting(1.0, "Sharpness of the embedding's kernel", low=1e-6, high=50)
-    embedding_threads: int = setting(1, 'Threads that run the embedding model', low=1, high=64)
+    embedding_threads: int = setting(
+        1, 'Threads that run the embedding model', low=1, high=64, kept='never'
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future
 
-from oisvm_place.teaching.lesson import Lesson
+from oisvm_place.store.lesson import Lesson
 
 
 class Correction:

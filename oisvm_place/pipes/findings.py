@@ -10,7 +10,7 @@ from oisvm_place.pipes.odometer import ASSUMED_SPEED
 from oisvm_place.pipes.results import HEALTHY, Finding
 from oisvm_place.pipes.scan_reader import Reading
 from oisvm_place.pipes.track import Track
-from oisvm_place.teaching.lesson import Lesson
+from oisvm_place.store.lesson import Lesson
 
 _REACH = 0.15  # Meters over which a faint defect may fade, or odometry slip between two passes.
 _SHORT_REACH = 0.05  # Meters of sound wall that part a clear defect from the next.

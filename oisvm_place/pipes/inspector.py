@@ -14,16 +14,15 @@ from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifie
 from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.geometry.section import SECTORS
-from oisvm_place.pipes.learning import lesson_label, pipe_subject
+from oisvm_place.pipes.learning import lesson_label, pipe_spec
 from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, Finding, PipeState
 from oisvm_place.pipes.scan_reader import Reading, ScanReader, readings
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.sensors.pose import Pose
-from oisvm_place.teaching.lesson import Lesson, Observation
-from oisvm_place.teaching.teachable import Teachable, with_stored
-from oisvm_place.teaching.teacher import Teacher
-from oisvm_place.teaching.writer import refused
+from oisvm_place.store.lesson import Lesson, Observation
+from oisvm_place.teaching.teachable import Teachable
+from oisvm_place.teaching.trainer import refused
 
 _REVISED_AT_ONCE = 20  # So that a lesson never holds up a scan for long.
 
@@ -43,16 +42,13 @@ class PipeInspector(Teachable[PipeSettings]):
         copy: bool = False,
         **settings: Any,
     ) -> None:
-        chosen = with_stored(PipeSettings, model_file, settings)
-        teacher = Teacher(pipe_subject(chosen), chosen, model_file, live=live, copy=copy)
-        super().__init__(chosen, teacher)
-        self._classifier = ScanClassifier(teacher.model, chosen.features == 'raw')
+        super().__init__(PipeSettings(), settings, pipe_spec, model_file, live, copy)
+        self._classifier = ScanClassifier(self.teacher.model, self.settings.features == 'raw')
         self.restart()
 
     def restart(self) -> None:
         """Begin another drive: distances and findings start afresh, and the lessons stay."""
         self.teacher.restart()
-        self._awaited: list[Correction] = []
         self._reader = ScanReader(self.settings)
         self._findings = Findings(self.settings.max_findings)
         self._stamp = math.nan

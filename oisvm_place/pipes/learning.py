@@ -16,7 +16,7 @@ from oisvm_place.pipes.scan_reader import readings
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import clean_label
-from oisvm_place.teaching.subject import Subject
+from oisvm_place.teaching.model import ModelSpec
 
 
 def pipe_kernel(settings: PipeSettings) -> Kernel:
@@ -30,9 +30,10 @@ def new_solver(settings: PipeSettings, kernel: Kernel) -> Solver:
     return (ISVMSolver if settings.learner == 'isvm' else BatchSolver)(kernel, settings.C)
 
 
-def pipe_subject(settings: PipeSettings) -> Subject:
+def pipe_spec(settings: PipeSettings) -> ModelSpec:
     kernel = pipe_kernel(settings)
-    return Subject(
+    return ModelSpec(
+        'pipes',
         kernel,
         lambda: new_solver(settings, kernel),
         signature=settings.as_text(['features']),

@@ -27,9 +27,14 @@ class PipeSettings(TeachingSettings):
         low=-360,
         high=360,
         live=True,
+        kept='always',
     )
     nominal_diameter: float = setting(
-        0.0, "The pipe's inner diameter in meters; 0 takes it from the recent run", low=0, live=True
+        0.0,
+        "The pipe's inner diameter in meters; 0 takes it from the recent run",
+        low=0,
+        live=True,
+        kept='never',
     )
     tolerance: float = setting(
         1.0,
@@ -37,6 +42,7 @@ class PipeSettings(TeachingSettings):
         low=0.01,
         high=50,
         live=True,
+        kept='always',
     )
     up_angle: float = setting(
         0.0,
@@ -44,12 +50,14 @@ class PipeSettings(TeachingSettings):
         low=-360,
         high=360,
         live=True,
+        kept='always',
     )
     sensor_faces: str = setting(
         'forward',
         "Where the sensor's z axis points; backward mirrors the clock",
         choices=('forward', 'backward'),
         live=True,
+        kept='always',
     )
     max_findings: int = setting(2000, 'Findings kept in memory; the oldest go first', low=1)
 

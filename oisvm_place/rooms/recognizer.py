@@ -22,11 +22,9 @@ from oisvm_place.rooms.room_map import central_pose
 from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.sensors.clock import StreamClock
 from oisvm_place.sensors.pose import Pose
-from oisvm_place.teaching.lesson import Lesson, checked_stamp
-from oisvm_place.teaching.model import Model
-from oisvm_place.teaching.subject import Subject, check_signature
-from oisvm_place.teaching.teachable import Teachable, with_stored
-from oisvm_place.teaching.teacher import Teacher
+from oisvm_place.store.lesson import Lesson, checked_stamp
+from oisvm_place.teaching.model import Model, ModelSpec, check_signature
+from oisvm_place.teaching.teachable import Teachable
 
 SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
 SURE = 0.5  # Below this confidence, the time until it asks for a label runs.
@@ -62,11 +60,9 @@ class RoomRecognizer(Teachable[RoomSettings]):
         **given: Any,
     ) -> None:
         given |= {} if cues is None else {'cues': cues}
-        settings = with_stored(RoomSettings, model_file, given)
-        teacher = Teacher(_subject(settings), settings, model_file, live=live, copy=copy)
-        super().__init__(settings, teacher)
-        self._extractor = Extractor(settings)
-        self._model = teacher.model
+        super().__init__(RoomSettings(), given, _spec, model_file, live, copy)
+        self._extractor = Extractor(self.settings)
+        self._model = self.teacher.model
         self.restart()
 
     def restart(self) -> None:
@@ -171,9 +167,10 @@ def _is_one_image(images: object) -> bool:
     return isinstance(images, str) or not hasattr(images, '__iter__')
 
 
-def _subject(settings: RoomSettings) -> Subject:
+def _spec(settings: RoomSettings) -> ModelSpec:
     kernel = cue_features.cue_kernel(settings)
-    return Subject(
+    return ModelSpec(
+        'rooms',
         kernel,
         lambda: OISVMSolver(kernel, settings.C, settings.eta, settings.max_basis or None),
         signature=cue_features.signature(settings),

@@ -1,1 +1,1 @@
-"""What rooms and pipes share: recent samples, lessons, the model file and training."""
+"""What rooms and pipes share: recent samples, tours, and training in the background."""

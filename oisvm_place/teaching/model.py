@@ -1,14 +1,16 @@
-"""The trained model as prediction sees it."""
+"""The trained model as prediction sees it, and how rooms and pipes each want theirs made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices
-from oisvm_place.kernels.base import Sample
-from oisvm_place.learners.solver import Predictor
-from oisvm_place.teaching.lesson import Syllabus
+from oisvm_place.errors import InputError
+from oisvm_place.kernels.base import Kernel, Sample
+from oisvm_place.learners.solver import Predictor, Solver
+from oisvm_place.store.contents import TrainingSet
 
 
 def _no_indices() -> Indices:
@@ -24,8 +26,8 @@ class Model:
     ids: Indices = field(default_factory=_no_indices)  # Of the samples learned, in order.
     classes: Indices = field(default_factory=_no_indices)
     taught_by: Indices = field(default_factory=_no_indices)
-    samples: Sequence[Sample] = ()  # Only for a subject that asks for them.
-    notes: Mapping[str, Array] = field(default_factory=dict)  # What the subject derived.
+    samples: Sequence[Sample] = ()  # Only if its spec asks for them.
+    notes: Mapping[str, Array] = field(default_factory=dict)  # What its spec derived.
 
     @property
     def size(self) -> int:
@@ -38,10 +40,36 @@ class Model:
             return np.empty(0)
         return self.predictor.scores(sample)[: len(self.labels)]
 
-    def knows(self, syllabus: Syllabus) -> bool:
-        return (
-            self.labels == syllabus.labels
-            and np.array_equal(self.ids, syllabus.ids)
-            and np.array_equal(self.classes, syllabus.classes)
-            and np.array_equal(self.taught_by, syllabus.taught_by)
-        )
+    def knows(self, wanted: TrainingSet) -> bool:
+        learned: tuple[Any, ...] = self.labels, self.ids, self.classes, self.taught_by
+        return all(map(np.array_equal, learned, wanted))
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """`signature` holds the settings that shape samples, and `solver` those that shape the model.
+
+    `annotate` derives, after each training, the arrays that are kept as `Model.notes`.
+    """
+
+    kind: str  # 'rooms' or 'pipes'.
+    kernel: Kernel
+    new_solver: Callable[[], Solver]
+    signature: Mapping[str, str]
+    solver: Mapping[str, str]
+    annotate: Callable[[Solver, Model], Mapping[str, Array]] | None = None
+    with_samples: bool = False
+
+
+def check_signature(ours: Mapping[str, str], theirs: Mapping[str, str], complaint: str) -> None:
+    """Refuse `theirs` unless it has all of `ours`. `complaint` has {theirs} and {ours} to fill."""
+    names = [name for name in ours if theirs.get(name) != ours[name]]
+    if not names:
+        return
+    # A setting that one side lacks follows from one that both have, such as the cues.
+    names = [name for name in names if name in theirs] or names
+
+    def listed(settings: Mapping[str, str]) -> str:
+        return ' '.join(f'{name}:={settings.get(name, "(none)")}' for name in names)
+
+    raise InputError(complaint.replace('{theirs}', listed(theirs)).replace('{ours}', listed(ours)))

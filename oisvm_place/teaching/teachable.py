@@ -1,30 +1,51 @@
 """What a room recognizer and a pipe inspector both offer: managing what they were taught."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 from oisvm_place.errors import InputError
-from oisvm_place.teaching.lesson import Lesson
-from oisvm_place.teaching.model_file import stored_settings
+from oisvm_place.store.lesson import Lesson
+from oisvm_place.store.lesson_store import LessonStore
+from oisvm_place.teaching.model import ModelSpec
 from oisvm_place.teaching.settings import TeachingSettings
 from oisvm_place.teaching.teacher import Teacher
 
 S = TypeVar('S', bound=TeachingSettings)
 
 
-def with_stored(kind: type[S], model_file: str | Path | None, given: Mapping[str, Any]) -> S:
-    """Return the `given` settings, and for the rest those that the model was taught with."""
-    stored = stored_settings(model_file) if model_file else {}
-    names = {declared.name for declared in kind.declared()}
-    return kind().changed({name: stored[name] for name in names & set(stored)} | dict(given))
-
-
 class Teachable(Generic[S]):
-    """Each method returns once its change is on disk and learned; `teacher` does not wait."""
+    """Each method returns once its change is on disk and learned; `teacher` does not wait.
 
-    def __init__(self, settings: S, teacher: Teacher) -> None:
-        self.settings, self.teacher = settings, teacher
+    `restored` has the settings that came from the model file, and are not the defaults.
+    """
+
+    def __init__(
+        self,
+        defaults: S,
+        given: Mapping[str, Any],
+        spec_of: Callable[[S], ModelSpec],
+        model_file: str | Path | None,
+        live: bool,
+        copy: bool,
+    ) -> None:
+        if not (model_file and Path(model_file).expanduser().exists()):
+            defaults.changed(given)  # A bad setting must not leave a new file behind.
+        store = LessonStore(model_file, 'copy' if copy else 'write')
+        try:
+            contents = store.contents
+            stored = {**contents.settings, **contents.signature}
+            kept = defaults.kept_among(stored, taught=bool(contents.members))
+            self.settings = defaults.changed(kept | dict(given))
+            self.teacher = Teacher(spec_of(self.settings), self.settings, store, live)
+        except BaseException:
+            store.close()
+            raise
+        self.restored = {name: text for name, text in kept.items() if name not in given}
+        if self.restored:
+            listed = ' '.join(f'{name}:={text}' for name, text in self.restored.items())
+            logging.getLogger(__name__).info('From %s: %s', model_file, listed)
 
     def lessons(self) -> list[Lesson]:
         return self.teacher.lessons()
@@ -56,13 +77,27 @@ class Teachable(Generic[S]):
             if not item.live and getattr(settings, item.name) != getattr(self.settings, item.name):
                 raise InputError(f'{item.name} cannot change while running. Restart with it.')
         self.settings = self.teacher.settings = settings
+        self.teacher.keep_robot_settings()
 
     def close(self, timeout: float | None = None) -> None:
         """Write everything and release the file. Training that outlasts `timeout` is left."""
+        self.teacher.keep_robot_settings()
         self.teacher.close(timeout)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self.close(0 if kind is KeyboardInterrupt else None)
+        if kind is None:
+            self.close()
+        else:  # A command that failed leaves the file's settings alone.
+            self.teacher.close(0 if kind is KeyboardInterrupt else None)
+
+
+def with_stored(kind: type[S], model_file: str | Path | None, given: Mapping[str, Any]) -> S:
+    if not (model_file and Path(model_file).exists()):
+        return kind().changed(given)
+    store = LessonStore(model_file, 'read')
+    store.close()
+    stored = {**store.contents.settings, **store.contents.signature}
+    return kind().changed(kind().kept_among(stored, bool(store.contents.members)) | dict(given))

@@ -1,41 +1,43 @@
-"""Takes lessons without making its caller wait: writes them, then has them learned."""
+"""Turns what a sensor has just seen into lessons, without making its caller wait."""
 
 import time
+import uuid
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby, islice, repeat
 from pathlib import Path
-from typing import TypeVar
 
+from oisvm_place.arrays import Array
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
-from oisvm_place.recordings.labels import clean_label
 from oisvm_place.sensors.pose import Pose
-from oisvm_place.teaching.backup import back_up
-from oisvm_place.teaching.draft import Draft, Drafts, Ended
-from oisvm_place.teaching.ledger import Ledger, known_label
-from oisvm_place.teaching.lesson import Lesson, Observation
-from oisvm_place.teaching.model import Model
-from oisvm_place.teaching.model_file import ModelFile
-from oisvm_place.teaching.recent import Recent
+from oisvm_place.store.labels import known_label
+from oisvm_place.store.lesson import Lesson, Observation
+from oisvm_place.store.lesson_store import Erased, LessonStore
+from oisvm_place.store.thinning import gaps_between
+from oisvm_place.teaching.buffer import Buffer
+from oisvm_place.teaching.model import Model, ModelSpec, check_signature
 from oisvm_place.teaching.settings import TeachingSettings
-from oisvm_place.teaching.student import Student
-from oisvm_place.teaching.subject import Subject, agreed_signature
-from oisvm_place.teaching.trainer import Trainer
-from oisvm_place.teaching.writer import Writer, refused
+from oisvm_place.teaching.trainer import Trainer, refused
+from oisvm_place.teaching.training import Training
 
-T = TypeVar('T')
 TOUR_STEP_SECONDS = 2.0  # A tour is written in steps, so a power cut costs at most the last.
 RECORDING_STEP_SAMPLES = 256
 UNCLOSED_SECONDS = 5.0  # For saving the trained model, when a teacher is dropped without `close`.
 
 
 @dataclass
-class _Tour:
-    draft: Draft
+class _OpenLesson:
+    """A lesson while it is written: at once, or step by step as on a tour."""
+
+    label: str
+    uid: str = field(default_factory=lambda: uuid.uuid4().hex)
+    begun: bool = False
+    failed: bool = False
+    last_sample: Sample | None = None
     unwritten: list[Observation] = field(default_factory=list)
     written_at: float = field(default_factory=time.monotonic)
 
@@ -44,61 +46,45 @@ class Teacher:
     """For one calling thread. Each change returns a future, done once it is on disk and learned.
 
     A `live` teacher returns at once and trains what its file still lacks in the background.
-    With `copy`, it works on a private copy of the file.
     """
 
     def __init__(
-        self,
-        subject: Subject,
-        settings: TeachingSettings,
-        model_file: str | Path | None = None,
-        *,
-        live: bool = False,
-        copy: bool = False,
+        self, spec: ModelSpec, settings: TeachingSettings, store: LessonStore, live: bool = False
     ) -> None:
-        self._subject = subject
-        self._recent = Recent(settings)
-        self._tour: _Tour | None = None
-        self._file = ModelFile(model_file, 'copy' if copy else 'write')
-        try:
-            self.signature = agreed_signature(subject.signature, self._file)
-            self._ledger = Ledger(self._file)
-            self._ledger.drop_empty_lessons()
-            self._drafts = Drafts(self._ledger, subject.kernel)
-            self._student = Student(self._ledger, subject)
-            self._trainer = Trainer(self._student, hurry=live)
-            self._writer = Writer(self._ledger, self._drafts, self._trainer)
-            if live:
-                self._writer.catch_up()
-            elif not self.model.knows(self._writer.syllabus):
-                self._writer.catch_up().result()
-        except BaseException:
-            self._file.close()
-            raise
-        self._unclosed = weakref.finalize(
-            self, _release, self._trainer, self._file, UNCLOSED_SECONDS
-        )
-
-    @property
-    def settings(self) -> TeachingSettings:
-        return self._recent.settings
-
-    @settings.setter
-    def settings(self, settings: TeachingSettings) -> None:
-        self._recent.settings = settings
+        self._spec, self.store, self.settings = spec, store, settings
+        self.signature = _agreed_signature(spec, store)
+        store.kind = spec.kind
+        self._buffer = Buffer()
+        self._tour: _OpenLesson | None = None
+        self._training = Training(store, spec)
+        self._trainer = Trainer(store, self._training, live)
+        if not all(lesson.samples for lesson in self.lessons()):  # A killed tour.
+            store.commit(store.contents.bounded(0))
+        if live:
+            self.keep_robot_settings()
+            self._trainer.submit(lambda: None)
+        elif not self.model.knows(store.contents.training_set):
+            with self._trainer.batch():
+                pass
+        self._unclosed = weakref.finalize(self, self._trainer.close, UNCLOSED_SECONDS)
 
     @property
     def model(self) -> Model:
-        return self._student.model
+        return self._training.model
 
     @property
     def silent(self) -> bool:
-        return self._recent.silent
+        return self._buffer.silent(self.settings)
 
     @property
     def backlog(self) -> int:
         """The number of changes that are not learned yet."""
-        return len(self._writer.pending)
+        return len(self._trainer.pending)
+
+    @property
+    def unwritten(self) -> int:
+        """The number of changes that are not on disk yet."""
+        return len(self._trainer.unwritten) + bool((tour := self._tour) and tour.unwritten)
 
     @property
     def failure(self) -> str:
@@ -107,43 +93,53 @@ class Teacher:
 
     @property
     def tour(self) -> str | None:
-        return tour.draft.label if (tour := self._tour) and not tour.draft.ended else None
+        contents = self.store.contents
+        if not (tour := self._tour) or tour.failed or tour.uid in contents.erased:
+            return None
+        return contents.by_uid.get(tour.uid, tour).label
 
     def lessons(self) -> list[Lesson]:
-        return list(self._writer.syllabus.lessons)
+        return list(self.store.contents.lessons.values())
 
     def labels(self) -> dict[str, int]:
-        return self._writer.syllabus.label_counts()
+        return self.store.contents.label_counts()
 
     def poses(self, label: str) -> list[Pose]:
         """Return the poses of the samples that now have `label`, oldest first."""
-        syllabus = self._writer.syllabus
-        label = known_label(label, syllabus.label_counts())
-        labeled = zip(syllabus.poses, syllabus.classes.tolist())
-        return [pose for pose, number in labeled if pose and syllabus.labels[number] == label]
+        contents = self.store.contents
+        label = known_label(label, contents.label_counts())
+        members = contents.training_set.members
+        return [m.pose for m in members if m.pose and contents.lessons[m.lesson].label == label]
 
-    def remember(self, sample: Sample | None, stamp: float, pose: Pose | None = None) -> bool:
+    def remember(
+        self,
+        sample: Sample | None,
+        stamp: float,
+        pose: Pose | None = None,
+        sensor: str = '',
+        raw: Mapping[str, Array] | None = None,
+    ) -> bool:
         """Buffer a sample for corrections and the tour, and say whether the stamps jumped."""
         self.tick()
-        observation = Observation(sample, stamp, pose).checked()
-        jumped = self._recent.add(stamp, observation)
+        observation = Observation(sample, stamp, pose, sensor, raw).checked()
+        jumped = self._buffer.add(stamp, observation, self.settings)
         if jumped:
             self._end_tour()
         elif tour := self._tour:
             tour.unwritten.append(observation)
             if time.monotonic() - tour.written_at >= TOUR_STEP_SECONDS:
-                self._tour_step(tour).add_done_callback(self._notice_lost_step)
+                self._tour_step(tour)
         return jumped
 
     def tick(self) -> None:
         """End the tour if the sensor has gone silent."""
-        if self._tour and (self.silent or self._tour.draft.ended):
+        if self._tour and (self.silent or not self.tour):
             self._end_tour()
 
     def restart(self) -> None:
         """Begin another stream: neither a tour nor a correction reaches into the last."""
         self._end_tour()
-        self._recent = Recent(self.settings)
+        self._buffer = Buffer()
 
     def teach(
         self,
@@ -151,10 +147,11 @@ class Teacher:
         label: str,
         stamps: Iterable[float | None] | None = None,
         poses: Iterable[Pose | None] | None = None,
+        raw: Iterable[Mapping[str, Array] | None] | None = None,
     ) -> Future[Lesson]:
-        columns = [repeat(None) if column is None else column for column in (stamps, poses)]
-        observations = map(Observation, samples, *columns)
-        return self._lesson(label, lambda: [observation.checked() for observation in observations])
+        stamps, poses, raw = (repeat(None) if x is None else x for x in (stamps, poses, raw))  # type: ignore[assignment]
+        seen = map(Observation, samples, stamps, poses, repeat(''), raw)  # type: ignore[arg-type]
+        return self._lesson(label, lambda: [observation.checked() for observation in seen])
 
     def teach_recording(self, labeled: Iterable[tuple[str | None, Observation]]) -> list[Lesson]:
         """Make a lesson of each run of one label, in bounded memory: all of them, or none."""
@@ -163,15 +160,12 @@ class Teacher:
             for label, run in groupby(labeled, lambda item: item[0]):
                 if label is None:
                     continue
-                draft, observations = (
-                    _draft(label),
-                    (observation.checked() for _, observation in run),
-                )
+                lesson, seen = _OpenLesson(label), (each.checked() for _, each in run)
                 last = False
                 while not last:
-                    step = list(islice(observations, RECORDING_STEP_SAMPLES))
+                    step = list(islice(seen, RECORDING_STEP_SAMPLES))
                     last = len(step) < RECORDING_STEP_SAMPLES
-                    written = self._step(draft, step, last).result()
+                    written = self._add(lesson, step, last).result()
                 lessons.append(written)
         return [lesson for lesson in lessons if lesson.samples]
 
@@ -179,16 +173,14 @@ class Teacher:
         self, label: str, start: float | None = None, end: float | None = None
     ) -> Future[Lesson]:
         """Label what was seen from `start` to `end`: by default, the last two seconds."""
-        return self._lesson(label, lambda: self._recent.between(start, end))
+        return self._lesson(label, lambda: self._buffer.between(start, end, self.settings))
 
     def start_tour(self, label: str) -> Future[Lesson]:
         """Give `label` to all that is seen from now until the next tour, a stop or a silence."""
         try:
-            tour = _Tour(_draft(label))
+            tour = _OpenLesson(self.store.label(label))
         except InputError as error:
             return refused(error)
-        if self._writer.closed:
-            return refused(self._file.closed())
         if self.silent:
             return refused(InputError('Nothing is arriving, so a tour would teach nothing.'))
         self._end_tour()
@@ -196,26 +188,33 @@ class Teacher:
         return self._tour_step(tour)
 
     def stop_tour(self) -> Future[Lesson]:
-        tour, self._tour = self._tour, None
-        if not tour or tour.draft.ended:
-            return refused(InputError('No tour is under way.'))
-        return self._tour_step(tour, last=True)
+        return self._end_tour() or refused(InputError('No tour is under way.'))
 
     def undo(self, lesson_id: int | None = None) -> Future[Lesson]:
         """Erase a lesson, by default the latest."""
-        return self._erase(lambda: self._ledger.undo(lesson_id))
+        return self._trainer.edit(lambda: self.store.undo(lesson_id))
 
     def forget(self, label: str) -> Future[int]:
         """Erase the lessons of `label`, and count them."""
-        return self._erase(lambda: self._ledger.forget(label))
+        return self._trainer.edit(lambda: self.store.forget(label))
 
     def rename(self, old: str, new: str) -> Future[int]:
         """Rename `old`, or merge it into `new` if that exists, and count its lessons."""
-        return self._writer.submit(lambda: self._ledger.rename(old, _draft(new).label))
+        return self._trainer.edit(lambda: self.store.rename(old, new))
 
     def backup(self, path: str | Path | None = None) -> Future[Path]:
         """Copy the model to `path`: by default, a dated file beside the model file."""
-        return self._writer.run(lambda: back_up(self._file, path))
+        return self._trainer.backup(path)
+
+    def keep_robot_settings(self) -> None:
+        """Store the settings that describe the robot, which wait for no lesson."""
+        store, settings = self.store, self.settings
+
+        def wanted() -> dict[str, str]:
+            return settings.to_keep('always', store.contents.settings)
+
+        if self.backlog or wanted() != store.contents.settings:
+            self._trainer.submit(lambda: store.keep_settings(wanted(), store.contents.signature))
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -224,67 +223,79 @@ class Teacher:
         Their futures are done sooner, and promise nothing yet. A tour ends at either edge.
         """
         self._end_tour()
-        with self._writer.batch():
+        with self._trainer.batch():
             try:
                 yield
             finally:
                 self._end_tour()
 
     def close(self, timeout: float | None = None) -> None:
-        """Write every lesson, and give training `timeout` seconds. The next start finishes it."""
-        self._end_tour()
-        self._writer.close()
+        """Write every lesson, or raise. Training gets `timeout` seconds; a restart finishes it."""
+        lessons = [future for future, adds in self._trainer.pending.copy().items() if adds]
+        lessons += filter(None, [self._end_tour()])
         self._unclosed.detach()
-        _release(self._trainer, self._file, timeout)
+        self._trainer.close(timeout)
+        for error in (lesson.exception() for lesson in lessons if lesson.done()):
+            if error and not isinstance(error, Erased):
+                raise InputError(f'A lesson could not be written: {error}') from error
 
     def _lesson(self, label: str, gather: Callable[[], list[Observation]]) -> Future[Lesson]:
         try:
-            draft, observations = _draft(label), gather()
+            lesson, seen = _OpenLesson(self.store.label(label)), gather()
         except InputError as error:
             return refused(error)
-        if all(observation.sample is None for observation in observations):
-            reason = (
-                f'None of the {len(observations)} frames or scans shows anything to learn from.'
-            )
+        if all(observation.sample is None for observation in seen):
+            reason = f'None of the {len(seen)} frames or scans shows anything to learn from.'
             return refused(InputError(reason))
-        return self._step(draft, observations, last=True)
+        return self._add(lesson, seen, last=True)
 
-    def _end_tour(self) -> None:
-        if self.tour:
-            self.stop_tour().add_done_callback(self._notice_lost_step)
+    def _end_tour(self) -> Future[Lesson] | None:
+        step = self._tour_step(self._tour, last=True) if self._tour and self.tour else None
         self._tour = None
+        return step
 
-    def _tour_step(self, tour: _Tour, last: bool = False) -> Future[Lesson]:
-        observations, tour.unwritten, tour.written_at = tour.unwritten, [], time.monotonic()
-        return self._step(tour.draft, observations, last)
+    def _tour_step(self, tour: _OpenLesson, last: bool = False) -> Future[Lesson]:
+        def notice_failure(step: Future[Lesson]) -> None:
+            if error := step.exception():
+                tour.failed = True
+                if not isinstance(error, Erased):
+                    self._trainer.failure = f'A step of the tour failed: {error}'
 
-    def _notice_lost_step(self, step: Future[Lesson]) -> None:
-        if (error := step.exception()) and not isinstance(error, Ended):
-            self._trainer.failure = f'A step of the tour failed: {error}'
+        step = self._add(tour, tour.unwritten, last)
+        step.add_done_callback(notice_failure)
+        tour.unwritten, tour.written_at = [], time.monotonic()
+        return step
 
-    def _step(
-        self, draft: Draft, observations: Sequence[Observation], last: bool
-    ) -> Future[Lesson]:
-        usable = [observation for observation in observations if observation.sample is not None]
+    def _add(self, lesson: _OpenLesson, seen: Sequence[Observation], last: bool) -> Future[Lesson]:
+        store, settings, kernel, begun = self.store, self.settings, self._spec.kernel, lesson.begun
+        usable = [observation for observation in seen if observation.sample is not None]
+        samples = [each for each in (lesson.last_sample,) if each is not None]
+        samples += [observation.sample for observation in usable]
+        lesson.begun, lesson.last_sample = True, samples[-1] if samples else None
 
-        def write() -> Lesson:
-            bound = self.settings.as_text(['max_samples'])
-            self._ledger.record_settings(self.signature, {**self._subject.solver, **bound})
-            return self._drafts.write(draft, usable, last, self.settings.max_samples)
+        def change() -> Lesson:
+            stored = store.resume(lesson.uid) if begun else store.begin(lesson.uid, lesson.label)
+            gaps = gaps_between(samples, kernel)[-len(usable) :].tolist() if usable else []
+            pinned = {**self._spec.solver, **settings.as_text(['max_samples'])}
+            store.keep_settings(settings.to_keep('taught', {}) | pinned, self.signature)
+            bounds = settings.max_samples, settings.silence_seconds
+            return store.add(stored, zip(usable, gaps), last, *bounds)
 
-        return self._writer.submit(write, draft)
-
-    def _erase(self, change: Callable[[], T]) -> Future[T]:
-        self._writer.run(self._student.resume)  # Erasing deletes the snapshot that it resumes from.
-        return self._writer.submit(change)
-
-
-def _draft(label: str | None) -> Draft:
-    return Draft(clean_label('' if label is None else label))
+        return self._trainer.submit(change, adds=True)
 
 
-def _release(trainer: Trainer, file: ModelFile, timeout: float | None) -> None:
-    try:
-        trainer.close(timeout)
-    finally:
-        file.close()
+def _agreed_signature(spec: ModelSpec, store: LessonStore) -> dict[str, str]:
+    """Return the spec's, with whatever else the store was taught with. Refuse one that differs."""
+    if not store.contents.members:
+        return dict(spec.signature)
+    if store.kind != spec.kind:
+        raise InputError(
+            f'{store.file.name} is another kind of model: it holds {store.kind}, not {spec.kind}. '
+            'Use another model file.'
+        )
+    complaint = (
+        f'{store.file.name} was taught with {{theirs}}, but here it is {{ours}}. '
+        'Start with {theirs}, or use another model file.'
+    )
+    check_signature(spec.signature, store.contents.signature, complaint)
+    return dict(store.contents.signature)

@@ -7,9 +7,9 @@ from oisvm_place.kernels.dense import RBF
 from oisvm_place.learners.isvm_solver import ISVMSolver
 from oisvm_place.learners.lasvm_solver import LASVMSolver
 from oisvm_place.learners.oisvm_solver import OISVMSolver
+from oisvm_place.teaching.model import ModelSpec
 from oisvm_place.teaching.settings import TeachingSettings
-from oisvm_place.teaching.subject import Subject
-from oisvm_place.teaching.teacher import Teacher
+from oisvm_place.teaching.teachable import Teachable
 
 SOLVERS = {
     'oisvm': lambda kernel: OISVMSolver(kernel, 10.0, 0.1, None),
@@ -27,13 +27,15 @@ def new_teacher():
         settings.setdefault('silence_seconds', 20)  # A loaded machine must not end a tour.
         kernel = RBF(0.5)
         solver = SOLVERS[learner] if isinstance(learner, str) else learner
-        subject = Subject(
+        spec = ModelSpec(
+            'rooms',
             kernel,
             lambda: solver(kernel),
             signature or {'points': '3'},
             {'learner': learner if isinstance(learner, str) else 'oisvm'},
         )
-        teacher = Teacher(subject, TeachingSettings(**settings), path, live=live, copy=copy)
+        owner = Teachable(TeachingSettings(), settings, lambda _: spec, path, live, copy)
+        teacher = owner.teacher
         opened.add(teacher)
         return teacher
 

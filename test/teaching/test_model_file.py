@@ -12,8 +12,8 @@ import pytest
 
 from oisvm_place.errors import InputError
 from oisvm_place.learners.oisvm_solver import OISVMSolver
-from oisvm_place.teaching.backup import back_up
-from oisvm_place.teaching.model_file import ModelFile, default_model_file, stored_settings
+from oisvm_place.store.backup import back_up
+from oisvm_place.store.model_file import ModelFile
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,13 +25,6 @@ def taught(new_teacher, cloud, tmp_path):
     teacher.teach(cloud(3, 20), 'den').result()
     teacher.close()
     return tmp_path / 'office.oisvm'
-
-
-def test_the_default_file_is_under_ros_home(monkeypatch):
-    monkeypatch.setenv('ROS_HOME', '/ros')
-    assert default_model_file('/a/b', 'learner') == Path('/ros/oisvm_place/a/b/learner.oisvm')
-    monkeypatch.delenv('ROS_HOME')
-    assert default_model_file('/', 'pipe') == Path.home() / '.ros/oisvm_place/pipe.oisvm'
 
 
 def test_a_restart_learns_only_what_is_new(new_teacher, taught, cloud, answer):
@@ -69,7 +62,7 @@ def test_a_second_writer_is_refused_but_a_reader_is_not(new_teacher, taught, clo
     reader = new_teacher(taught, copy=True)
     reader.teach(cloud(9), 'private').result()
     reader.close()
-    assert stored_settings(taught)['points'] == '3'
+    assert reader.signature == {'points': '3'}
     assert taught.read_bytes() == before
     first.close()
     assert list(new_teacher(taught).labels()) == ['hall', 'den']
@@ -82,7 +75,7 @@ def execute(path, statement):
 
 def flip_a_sample(path):
     with closing(sqlite3.connect(path)) as database:
-        [arrays] = database.execute('SELECT arrays FROM samples').fetchone()
+        [arrays] = database.execute('SELECT arrays FROM cues').fetchone()
     path.write_bytes(path.read_bytes().replace(arrays[-32:-24], b'12345678'))
 
 
@@ -95,9 +88,10 @@ def flip_a_sample(path):
         (lambda path: path.write_text('start,end,label\n' * 50), 'not a model'),
         (lambda path: path.write_text('x'), 'not an oisvm_place model'),
         (flip_a_sample, 'checksum'),
-        (lambda path: execute(path, "UPDATE lessons SET label = 'dan' WHERE id = 2"), 'checksum'),
-        (lambda path: execute(path, 'DELETE FROM members WHERE id = 7'), 'checksum'),
+        (lambda path: execute(path, "UPDATE lessons SET label = 'dan' WHERE key = 2"), 'checksum'),
+        (lambda path: execute(path, 'DELETE FROM members WHERE key = 7'), 'checksum'),
         (lambda path: execute(path, 'DELETE FROM samples WHERE id = 7'), 'sample 7 is missing'),
+        (lambda path: execute(path, 'DELETE FROM cues WHERE sample = 7'), 'sample 7 is missing'),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named_and_left_alone(new_teacher, taught, spoil, message):
@@ -162,7 +156,7 @@ def test_a_teacher_that_is_dropped_frees_its_file(new_teacher, taught):
 
 
 def test_a_writer_in_another_process_is_refused(new_teacher, taught):
-    script = f'from oisvm_place.teaching.model_file import ModelFile; ModelFile({str(taught)!r})'
+    script = f'from oisvm_place.store.model_file import ModelFile; ModelFile({str(taught)!r})'
     with closing(new_teacher(taught)):
         result = subprocess.run([sys.executable, '-P', '-c', script], stderr=-1, text=True)
     assert 'such as a running node' in result.stderr

@@ -6,8 +6,8 @@ import pytest
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.labels import Interval
 from oisvm_place.sensors.pose import Pose
-from oisvm_place.teaching.intervals import labeled_intervals
-from oisvm_place.teaching.lesson import Lesson, Observation
+from oisvm_place.store.intervals import labeled_intervals
+from oisvm_place.store.lesson import Observation
 
 
 def drive(teacher, points, start):
@@ -42,7 +42,7 @@ def test_the_later_label_wins(new_teacher, cloud, answer):
     teacher.correct('wrong').result()
     teacher.correct('right').result()
     assert answer(teacher, points[0]) == 'right'
-    assert teacher.labels() == {'far': 8, 'wrong': 0, 'right': 8}
+    assert teacher.labels() == {'far': 8, 'right': 8}
 
 
 def test_a_label_keeps_its_first_spelling_until_it_is_renamed(new_teacher, cloud):
@@ -79,7 +79,7 @@ def test_refusals_give_their_reason_and_change_nothing(new_teacher, cloud):
 
 
 def test_labels_past_the_limit_are_refused(new_teacher, cloud, monkeypatch):
-    monkeypatch.setattr('oisvm_place.recordings.labels.MAX_LABELS', 2)
+    monkeypatch.setattr('oisvm_place.store.labels.MAX_LABELS', 2)
     teacher = new_teacher()
     for label in 'aba':
         teacher.teach(cloud(0), label).result()
@@ -217,12 +217,12 @@ def test_numpy_numbers_are_stored_as_numbers_and_a_lost_pose_as_none(new_teacher
     assert 'empty' in refusal(teacher.teach(cloud(0), None))
 
 
-def test_lessons_become_intervals_in_which_the_later_one_wins():
-    lessons = [
-        Lesson(1, 'a', 9, 0, 10, 0),
-        Lesson(2, 'b', 3, 4, 6, 0),
-        Lesson(3, 'c', 1, *[None] * 3),
-    ]
+def test_lessons_become_intervals_in_which_the_later_one_wins(new_teacher, cloud):
+    teacher = new_teacher()
+    teacher.teach(cloud(0, 11), 'a', range(11))
+    teacher.teach(cloud(0, 3), 'b', [4, 5, 6])
+    teacher.teach(cloud(0), 'c').result()
+    lessons = teacher.lessons()
     assert labeled_intervals(lessons) == [
         Interval(0, pytest.approx(4, abs=1e-3), 'a'),
         Interval(4, 6, 'b'),

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from oisvm_place.errors import InputError
-from oisvm_place.teaching.ledger import Ledger
-from oisvm_place.teaching.lesson import Observation
+from oisvm_place.store.lesson import Observation
+from oisvm_place.store.lesson_store import LessonStore
 
 
 @contextmanager
 def slow_disk(teacher):
     """Let the changes that are asked for inside queue up."""
     go = threading.Event()
-    teacher._writer.run(go.wait)
+    teacher._trainer._writer.submit(go.wait)
     try:
         yield
     finally:
@@ -45,7 +45,7 @@ def test_a_tour_that_failed_to_start_adds_nothing_to_another_lesson(
         monkeypatch.undo()
         raise InputError('The disk is full.')
 
-    monkeypatch.setattr(Ledger, 'limit', fail_once)
+    monkeypatch.setattr(LessonStore, 'sweep', fail_once)
     with slow_disk(teacher):
         started = teacher.start_tour('hall')
         teacher.correct('den')

@@ -3,16 +3,21 @@
 import os
 import sqlite3
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
 from oisvm_place.errors import InputError
-from oisvm_place.teaching.file_format import check_lessons, check_samples
-from oisvm_place.teaching.model_file import ModelFile
+from oisvm_place.store.model_file import ModelFile
+from oisvm_place.store.schema import read
+
+PAGES_AT_ONCE = 2048  # Between these steps, another thread may write lessons.
 
 
-def back_up(file: ModelFile, wanted: str | Path | None) -> Path:
+def back_up(
+    file: ModelFile, wanted: str | Path | None, on_step: Callable[..., None] | None = None
+) -> Path:
     """Write a checked copy where there is no file yet: by default, dated and beside `file`."""
     if wanted:
         path = Path(wanted).expanduser()
@@ -25,9 +30,12 @@ def back_up(file: ModelFile, wanted: str | Path | None) -> Path:
     with file.explained(path), tempfile.TemporaryDirectory('.partial', dir=path.parent) as folder:
         partial = Path(folder, path.name)
         with closing(sqlite3.connect(partial)) as copy:
-            file.copy_to(copy)
-            check_lessons(copy)
-            check_samples(copy)
+            file.original.backup(copy, pages=PAGES_AT_ONCE, progress=on_step, sleep=0.01)
+        with (
+            closing(ModelFile(partial, 'verify', file.name)) as copied,
+            copied.transaction() as database,
+        ):
+            read(database)
         if file.path and file.path.exists():
             partial.chmod(file.path.stat().st_mode)
         partial.rename(path)

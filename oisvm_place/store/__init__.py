@@ -1,0 +1,1 @@
+"""The model file and the lessons in it. It starts no threads."""

@@ -1,0 +1,113 @@
+"""All that a model file holds but its arrays, as a value: a change makes a new one."""
+
+from collections import Counter
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oisvm_place.arrays import Indices
+from oisvm_place.errors import InputError
+from oisvm_place.store.lesson import Lesson, Member
+from oisvm_place.store.thinning import thin
+
+MEMBERS_PER_SAMPLE = 4  # On average. Without a bound, teaching the same frames again would add up.
+
+
+class TrainingSet(NamedTuple):
+    """What a solver must learn: each sample once, where it was first taught, as last labeled."""
+
+    labels: tuple[str, ...]  # In class order.
+    ids: Indices
+    classes: Indices
+    taught_by: Indices  # The id of the lesson that gave each sample its label.
+    members: list[Member]  # Each sample in that lesson.
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Each field is a table of the file, by its key."""
+
+    facts: Mapping[str, Any]  # `kind` is 'rooms' or 'pipes', and `last_lesson` the latest id.
+    signature: Mapping[str, str]  # The settings that shaped the samples.
+    settings: Mapping[str, str]  # The others.
+    lessons: Mapping[int, Lesson]
+    members: Mapping[int, Member]
+    erased: Mapping[str, None]  # The uids of erased lessons, which a merge must not bring back.
+
+    @cached_property
+    def training_set(self) -> TrainingSet:
+        # A dict keeps a key where it first came, with the value that came last.
+        latest = {m.sample: m for m in sorted(self.members.values(), key=itemgetter(0))}
+        taught_by = [member.lesson for member in latest.values()]
+        numbers: dict[str, int] = {}
+        classes = [numbers.setdefault(self.lessons[n].label, len(numbers)) for n in taught_by]
+        ids, *columns = (np.array(each, np.intp) for each in (list(latest), classes, taught_by))
+        return TrainingSet(tuple(numbers), ids, columns[0], columns[1], list(latest.values()))
+
+    @property
+    def labels(self) -> list[str]:
+        """Those of all lessons, also of one whose samples were all labeled anew."""
+        return list(dict.fromkeys(lesson.label for lesson in self.lessons.values()))
+
+    def label_counts(self) -> dict[str, int]:
+        """Return each label that has samples, with their number."""
+        counts = dict(zip(self.training_set.labels, np.bincount(self.training_set.classes)))
+        return {label: int(counts[label]) for label in self.labels if label in counts}
+
+    def lesson(self, number: int | None) -> Lesson:
+        """Return the lesson with this id, or the latest one."""
+        if not self.lessons:
+            raise InputError('There are no lessons.')
+        latest = max(self.lessons)
+        if number is not None and number not in self.lessons:
+            raise InputError(f'There is no lesson {number!r}. The latest is {latest}.')
+        return self.lessons[latest if number is None else number]
+
+    @cached_property
+    def by_uid(self) -> dict[str, Lesson]:
+        return {lesson.uid: lesson for lesson in self.lessons.values()}
+
+    def without(self, uids: Container[str]) -> 'Contents':
+        lessons = {n: lesson for n, lesson in self.lessons.items() if lesson.uid not in uids}
+        members = {n: member for n, member in self.members.items() if member.lesson in lessons}
+        return replace(self, lessons=lessons, members=members)
+
+    def bounded(self, max_samples: int, unfinished: str = '') -> 'Contents':
+        """Drop redundant samples past `max_samples`, and empty lessons but the `unfinished` one."""
+        members = self.members
+        if 0 < max_samples < len(members):
+            members = _fewer_relabelings(self._thinned(max_samples), max_samples)
+        counts = Counter(map(itemgetter(0), members.values()))
+        lessons = {
+            n: lesson if lesson.samples == counts[n] else replace(lesson, samples=counts[n])
+            for n, lesson in self.lessons.items()
+            if counts[n] or lesson.uid == unfinished
+        }
+        return replace(self, lessons=lessons, members=members)
+
+    def _thinned(self, max_samples: int) -> Mapping[int, Member]:
+        _, ids, classes, _, latest = self.training_set
+        gaps = np.array([member.gap for member in latest])
+        kept, wider = thin(classes, gaps, len(ids) - max_samples)
+        dropped = set(ids[~kept].tolist())
+        widened = dict(zip(ids[wider != gaps].tolist(), wider[wider != gaps].tolist()))
+        return {
+            n: member._replace(gap=widened[member.sample]) if member.sample in widened else member
+            for n, member in self.members.items()
+            if member.sample not in dropped
+        }
+
+
+def _fewer_relabelings(members: Mapping[int, Member], max_samples: int) -> Mapping[int, Member]:
+    """A sample's first lesson gives it its place, and its last one its label. The rest may go."""
+    if (excess := len(members) - MEMBERS_PER_SAMPLE * max_samples) <= 0:
+        return members
+    order = sorted(members, key=lambda n: members[n].lesson)
+    first, last = ({members[n].sample: n for n in each} for each in (order[::-1], order))
+    needed = {*first.values(), *last.values()}
+    dropped = set([n for n in order if n not in needed][:excess])
+    return {n: member for n, member in members.items() if n not in dropped}

@@ -1,0 +1,78 @@
+"""Named arrays as bytes: a line of JSON, then each array's memory. Nothing is pickled."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from oisvm_place.arrays import Array
+from oisvm_place.kernels.base import Sample
+from oisvm_place.kernels.histogram import HISTOGRAM
+
+ALIGNMENT = 16
+LONG_STEP = 0xFFFF
+
+
+def pack(arrays: Mapping[str, Array]) -> bytes:
+    """Return the same bytes for the same arrays, in whatever order they are given."""
+    named = [(name, np.asarray(arrays[name])) for name in sorted(arrays)]
+    header = json.dumps(
+        [(name, a.dtype.descr if a.dtype.names else a.dtype.str, a.shape) for name, a in named]
+    )
+    parts = [f'{header}\n'.encode(), *(array.tobytes() for _, array in named)]
+    return b''.join(part + bytes(-len(part) % ALIGNMENT) for part in parts)
+
+
+def unpack(packed: bytes) -> dict[str, Array]:
+    """Return read-only views of `packed`."""
+    offset = packed.index(b'\n') + 1
+    arrays = {}
+    for name, kind, shape in json.loads(packed[:offset]):
+        offset += -offset % ALIGNMENT
+        dtype = np.dtype(kind if isinstance(kind, str) else [tuple(field) for field in kind])
+        arrays[name] = np.frombuffer(packed, dtype, math.prod(shape), offset).reshape(shape)
+        offset += arrays[name].nbytes
+    return arrays
+
+
+def pack_cues(sample: Sample) -> dict[str, bytes]:
+    """Return each cue of a sample, by name. A sample that is one array has a cue without one."""
+    cues = sample if isinstance(sample, Mapping) else {'': sample}
+    return {name: pack(_compact(np.asarray(cues[name]))) for name in sorted(cues)}
+
+
+def sample_digest(cues: Mapping[str, bytes]) -> bytes:
+    return hashlib.sha256(b''.join([ascii([*cues]).encode(), *cues.values()])).digest()
+
+
+def unpack_cues(cues: Iterable[tuple[str, bytes]]) -> Sample:
+    arrays = {name: _expanded(unpack(packed)) for name, packed in cues}
+    return arrays.get('', arrays)
+
+
+def _compact(array: Array) -> dict[str, Array]:
+    """A histogram's bins lie close together, and it has few different values."""
+    if array.dtype != HISTOGRAM:
+        return {'': array}
+    steps = np.diff(array['bin'], prepend=np.uint32(0))
+    values = np.unique(array['value'])
+    return {
+        'steps': np.minimum(steps, LONG_STEP).astype(np.uint16),
+        'long_steps': steps[steps >= LONG_STEP],
+        'values': values,
+        'picks': values.searchsorted(array['value']).astype(np.min_scalar_type(len(values))),
+    }
+
+
+def _expanded(parts: Mapping[str, Array]) -> Array:
+    if '' in parts:
+        return parts['']
+    steps = parts['steps'].astype(np.uint32)
+    steps[steps == LONG_STEP] = parts['long_steps']
+    histogram = np.empty(len(steps), HISTOGRAM)
+    histogram['bin'] = steps.cumsum(dtype=np.uint32)
+    histogram['value'] = parts['values'].take(parts['picks'])
+    histogram.flags.writeable = False
+    return histogram
