@@ -51,6 +51,7 @@ class PipeInspector(Teachable[PipeSettings]):
         self.teacher.restart()
         self._reader = ScanReader(self.settings)
         self._findings = Findings(self.settings.max_findings)
+        self._awaited: list[Correction] = []
         self._stamp = math.nan
 
     def observe(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,8 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.store.contents import TrainingSet
+
+LEARNED = ('labels', 'ids', 'classes', 'taught_by')  # What a model has of its training set.
 
 
 def _no_indices() -> Indices:
@@ -41,8 +42,7 @@ class Model:
         return self.predictor.scores(sample)[: len(self.labels)]
 
     def knows(self, wanted: TrainingSet) -> bool:
-        learned: tuple[Any, ...] = self.labels, self.ids, self.classes, self.taught_by
-        return all(map(np.array_equal, learned, wanted))
+        return all(np.array_equal(getattr(self, name), getattr(wanted, name)) for name in LEARNED)
 
 
 @dataclass(frozen=True)

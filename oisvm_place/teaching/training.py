@@ -12,9 +12,8 @@ from oisvm_place.learners.solver import EditableSolver, Predictor, Solver
 from oisvm_place.store.contents import TrainingSet
 from oisvm_place.store.lesson_store import LessonStore
 from oisvm_place.store.snapshot import Snapshot
-from oisvm_place.teaching.model import Model, ModelSpec
+from oisvm_place.teaching.model import LEARNED, Model, ModelSpec
 
-LEARNED = ('labels', 'ids', 'classes', 'taught_by')
 PREDICTOR = ('positions', 'weights', 'bias')
 
 
