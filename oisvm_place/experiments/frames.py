@@ -34,23 +34,34 @@ def describe(
     extract: Callable[[Any, list[Image]], list[Any]],
     recipe: object,
     jobs: Jobs,
-    reuse: bool = True,
 ) -> Described:
+    """Gather all that `frame_samples` yields, and keep no unit of it in the cache."""
+    described = Described()
+    for sample, label in frame_samples(frames, extract, recipe, jobs.stream, described.skipped):
+        described.samples.append(sample)
+        described.labels.append(label)
+    return described
+
+
+def frame_samples(
+    frames: Iterable[Frame],
+    extract: Callable[[Any, list[Image]], list[Any]],
+    recipe: object,
+    run: Callable[..., Iterable[list[Any]]],
+    skipped: Counter[str],
+) -> Iterator[tuple[Any, str]]:
     """Call `extract(recipe, images)` on labeled `frames`. It gives None for a useless image.
 
-    Workers are sent pixels, not paths. With `reuse`, equal pixels are never described again.
+    `run` is `Jobs.map` or `Jobs.stream`. Workers are sent pixels, not paths.
     """
-    described = Described()
-    pictures = _readable(frames, described.skipped)
+    pictures = _readable(frames, skipped)
     while wave := list(islice(pictures, _WAVE)):
         labels, images = zip(*wave)
         units = [list(images[at : at + _UNIT]) for at in range(0, len(images), _UNIT)]
-        results = (jobs.map if reuse else jobs.stream)(extract, units, shared=(recipe,))
+        results = run(extract, units, shared=(recipe,))
         for label, sample in zip(labels, [sample for unit in results for sample in unit]):
             if sample is not None:
-                described.samples.append(sample)
-                described.labels.append(label)
-    return described
+                yield sample, label
 
 
 def _readable(frames: Iterable[Frame], skipped: Counter[str]) -> Iterator[tuple[str | None, Image]]:

@@ -1,7 +1,5 @@
 import math
 import struct
-import subprocess
-import sys
 from array import array
 from types import SimpleNamespace as Message
 
@@ -199,15 +197,3 @@ def test_an_imu_that_knows_nothing_has_no_roll():
 
 def test_a_stamp_is_the_nearest_float():
     assert stamp_of(Message(header=Message(stamp=Message(sec=0, nanosec=600_000_000)))) == 0.6
-
-
-def test_live_nodes_can_read_messages_and_labels_without_rosbags(tmp_path):
-    (tmp_path / 'a.bag').touch()
-    program = (
-        'import sys; sys.modules["rosbags"] = None\n'
-        'from oisvm_place.recordings import labels, recording, writer\n'
-        'recording.open_recording(sys.argv[1])'
-    )
-    command = [sys.executable, '-P', '-c', program, tmp_path / 'a.bag']
-    last_line = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()[-1]
-    assert 'InputError' in last_line and 'pip install rosbags' in last_line

@@ -31,7 +31,7 @@ class Sequences:
             recording = open_recording(sequence.path)
             count = recording.frame_count()
             frames = self._jobs.progress(recording.frames(), name_of(sequence), count)
-            return describe(frames, _extract, extractor, self._jobs, reuse=False)
+            return describe(frames, _extract, extractor, self._jobs)
 
         described = self._jobs.reuse((self._digest(sequence.path), extractor), compute)
         described.warn()

@@ -1,22 +1,26 @@
 """Cross-validation of a grid's candidates: what tuning for rooms and for pipes share."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, islice
 from statistics import fmean, pstdev
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oisvm_place.arrays import Array, Indices
+from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.scores import Confusion
 from oisvm_place.experiments.splits import Split, folds
 from oisvm_place.experiments.tuning.grid import Grid, S
+from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.learners.solver import Predictor
 from oisvm_place.limits import check_limit
+from oisvm_place.store.thinning import gaps_between, thin
 
 FOLDS = 5
 MAX_SAMPLES = 20_000  # Their kernel matrix takes 3.2 GB.
+_THINNING_STEP = 512  # Samples held beyond the bound.
 
 
 class Score(NamedTuple):
@@ -35,14 +39,12 @@ class CrossValidation(NamedTuple):
 
     @classmethod
     def of(cls, labels: Sequence[str], random: bool) -> 'CrossValidation':
-        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-        if len(numbers) < 2:
+        if len(set(labels)) < 2:
             raise InputError(
-                f'Tuning needs samples of two labels, and has {", ".join(numbers) or "none"}. '
+                f'Tuning needs samples of two labels, and has {", ".join(set(labels)) or "none"}. '
                 'Add a recording with another label.'
             )
-        classes = np.array([numbers[label] for label in labels], np.intp)
-        return cls(classes, folds(labels, FOLDS, random=random))
+        return cls(_classes(labels), folds(labels, FOLDS, random=random))
 
     def score(self, model: Predictor, samples: Array, test: Indices) -> Score:
         answers = model.all_scores(samples[test]).argmax(axis=1)
@@ -52,21 +54,31 @@ class CrossValidation(NamedTuple):
         return Score(confusion.balanced_accuracy, confusion.accuracy, len(model.store))
 
 
-def evenly_thinned(labels: Sequence[str], most: int) -> list[int]:
-    """Return the positions of at most `most` samples, or of all if that is 0.
+def check_sample_count(count: int, max_samples: int) -> None:
+    check_limit('samples to tune on', min(max_samples or count, count), MAX_SAMPLES)
 
-    The largest labels give theirs up.
-    """
-    most = min(most or len(labels), len(labels))
-    check_limit('samples to tune on', most, MAX_SAMPLES)
-    names, kept = np.array(labels), list[int]()
-    counts = Counter(labels).most_common()
-    while counts:
-        share = (most - len(kept)) // len(counts)
-        label, count = counts.pop()
-        chosen = np.linspace(0, count, min(count, share), endpoint=False).astype(np.intp)
-        kept += np.flatnonzero(names == label)[chosen].tolist()
-    return sorted(kept)
+
+def thinned(
+    labeled: Iterable[tuple[Sample, str]], kernel: Kernel, max_samples: int
+) -> tuple[list[Any], list[str]]:
+    """Return the samples and labels that a model keeps of `labeled`, which is in time order."""
+    samples, labels = list[Any](), list[str]()
+    gaps: Floats = np.ones(1)  # Measured only once the bound is passed.
+    labeled = iter(labeled)
+    while step := list(islice(labeled, _THINNING_STEP)):
+        samples += [sample for sample, _ in step]
+        labels += [label for _, label in step]
+        if 0 < max_samples < len(samples):
+            gaps = np.append(gaps, gaps_between(samples[len(gaps) - 1 :], kernel)[1:])
+            kept, gaps = thin(_classes(labels), gaps, len(samples) - max_samples)
+            samples, labels = list(compress(samples, kept)), list(compress(labels, kept))
+            gaps = gaps[kept]
+    return samples, labels
+
+
+def _classes(labels: Sequence[str]) -> Indices:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.intp)
 
 
 def ranking(

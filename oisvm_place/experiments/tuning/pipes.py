@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from oisvm_place.arrays import Floats
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.jobs import Jobs
@@ -11,8 +13,9 @@ from oisvm_place.experiments.pipe_samples import read_samples
 from oisvm_place.experiments.tuning.cross_validation import (
     CrossValidation,
     Score,
-    evenly_thinned,
+    check_sample_count,
     ranking,
+    thinned,
 )
 from oisvm_place.experiments.tuning.grid import Grid
 from oisvm_place.pipes.learning import new_solver, pipe_kernel
@@ -23,8 +26,10 @@ def tune_pipes(
     bags: Sequence[Path], topic: str | None, grid: Grid[PipeSettings], random: bool, jobs: Jobs
 ) -> dict[str, Any]:
     samples, labels = read_samples(bags, grid.start, jobs, topic)
-    kept = evenly_thinned(labels.tolist(), grid.start.max_samples)
-    return search(samples[kept], labels[kept].tolist(), grid, random, jobs)
+    most = grid.start.max_samples
+    check_sample_count(len(samples), most)
+    kept, names = thinned(zip(samples, labels.tolist()), pipe_kernel(grid.start), most)
+    return search(np.array(kept), names, grid, random, jobs)
 
 
 def search(

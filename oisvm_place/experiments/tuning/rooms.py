@@ -1,6 +1,6 @@
 """Grid search for the room recognizer. One kernel matrix for each cue serves the whole grid."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from functools import lru_cache
@@ -9,14 +9,16 @@ from typing import Any, cast
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Image
-from oisvm_place.experiments.frames import Described, describe
+from oisvm_place.experiments.frames import frame_samples
 from oisvm_place.experiments.gram import kernel_matrix
 from oisvm_place.experiments.jobs import Jobs
+from oisvm_place.experiments.skipped import warn_of_skipped
 from oisvm_place.experiments.tuning.cross_validation import (
     CrossValidation,
     Score,
-    evenly_thinned,
+    check_sample_count,
     ranking,
+    thinned,
 )
 from oisvm_place.experiments.tuning.grid import Grid
 from oisvm_place.features.cues import Extractor, cue_kernel
@@ -39,8 +41,8 @@ def tune_rooms(
 ) -> dict[str, Any]:
     cues = {cue for candidate in grid.candidates() for cue in candidate.cues}
     settings = replace(grid.start, cues=tuple(cues), weights=())
-    described = _described(recordings, settings, jobs)
-    return search(described.samples, described.labels, grid, random, jobs)
+    samples, labels = _taught_samples(recordings, settings, jobs)
+    return search(samples, labels, grid, random, jobs)
 
 
 def search(
@@ -113,8 +115,10 @@ class _Matrices:
         return kernel_matrix(kernel, [[sample[cue] for sample in self._samples]], [], self._jobs)
 
 
-def _described(recordings: Sequence[Recording], settings: RoomSettings, jobs: Jobs) -> Described:
-    """Describe the frames that teaching would use, up to `max_samples` of them."""
+def _taught_samples(
+    recordings: Sequence[Recording], settings: RoomSettings, jobs: Jobs
+) -> tuple[list[dict[str, Array]], list[str]]:
+    """Return the samples that teaching would keep, and their labels."""
 
     def frames() -> Iterator[Frame]:
         spellings = Spellings()
@@ -124,15 +128,18 @@ def _described(recordings: Sequence[Recording], settings: RoomSettings, jobs: Jo
                 if limiter.admit(frame.stamp) and frame.label is not None:
                     yield replace(frame, label=spellings.first(frame.label))
 
-    kept = set(evenly_thinned([str(frame.label) for frame in frames()], settings.max_samples))
-    chosen = (frame for position, frame in enumerate(frames()) if position in kept)
+    count = sum(1 for _ in frames())
+    check_sample_count(count, settings.max_samples)
     cues = _cue_settings(settings)
     # A blank frame's settings hold the digest of the embedding's file, which a path does not.
     signature = Extractor(cues)(np.zeros((240, 320), np.uint8)).settings
     recipe = cues, tuple(signature.items())
-    described = describe(jobs.progress(chosen, 'Features', len(kept)), _extract, recipe, jobs)
-    described.warn()
-    return described
+    skipped: Counter[str] = Counter()
+    shown = jobs.progress(frames(), 'Features', count)
+    labeled = frame_samples(shown, _extract, recipe, jobs.map, skipped)
+    samples, labels = thinned(labeled, cue_kernel(cues), settings.max_samples)
+    warn_of_skipped(skipped, len(samples))
+    return samples, labels
 
 
 def _extract(recipe: tuple[CueSettings, Any], images: list[Image]) -> list[dict[str, Array] | None]:

@@ -85,3 +85,9 @@ def test_the_file_of_starting_values_is_not_written_over(tmp_path, drives, capsy
     options = ['--params', str(file), '--output', str(file)]
     assert main(['rooms', 'tune', str(drives / 'dum_night1'), *options]) == 1
     assert 'would lose its other' in capsys.readouterr().err and 'threads' in file.read_text()
+
+
+def test_past_max_samples_each_room_keeps_its_share(experiment, drives):
+    options = [*ONE_CUE, '--C', 1, '--max-samples', 18]
+    samples = experiment('rooms', 'tune', drives / 'dum_night1', *options)['samples']
+    assert samples == {'corridor': 6, 'kitchen': 6, 'printer area': 6}
