@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oisvm_place.arrays import Floats
+from oisvm_place.arrays import Array, Floats
 from oisvm_place.pipes.results import HEALTHY, UNCLASSIFIED, is_healthy
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.model import Model
 
 _FAINT = 0.9  # The significance from which a learner that knows healthy walls may see a defect.
@@ -21,6 +22,8 @@ class Evidence(NamedTuple):
     sample: Floats
     significance: float
     severity: float
+    pose: Pose | None = None
+    raw: dict[str, Array] | None = None
 
 
 class Classification(NamedTuple):

@@ -15,6 +15,7 @@ from oisvm_place.store.lesson import Lesson
 _REACH = 0.15  # Meters over which a faint defect may fade, or odometry slip between two passes.
 _SHORT_REACH = 0.05  # Meters of sound wall that part a clear defect from the next.
 _CLEAR = 2.0  # The severity from which noise cannot hide a defect.
+MOST_RAW_BYTES = 64 * 2**20  # Beyond that, the oldest findings keep only their features.
 _STANDING_SCANS = 30  # Clean scans that end a finding though the robot has hardly moved.
 
 
@@ -35,6 +36,7 @@ class Findings:
         self._reported: dict[int, Finding] = {}
         self._stale: dict[int, None] = {}  # An ordered set: the most urgent is last.
         self._changed: dict[int, Finding] = {}
+        self._raw_bytes: dict[int, int] = {}  # Of the tracks that hold raw scans, oldest first.
 
     def add(self, reading: Reading, evidence: Evidence | None) -> None:
         """Take in a scan, with its `evidence` if it is of a defect."""
@@ -73,6 +75,7 @@ class Findings:
         self._stale[track.id] = None
         if len(self._tracks) > self._most:
             self._drop(next(iter(self._tracks)))
+        self._bound_raw_scans(track)
 
     def jump(self) -> None:
         """Note that the stamps have jumped, so that earlier ones say nothing any more."""
@@ -150,7 +153,15 @@ class Findings:
                 nearest, least = other, gap
         return nearest
 
+    def _bound_raw_scans(self, latest: Track) -> None:
+        self._raw_bytes.pop(latest.id, None)
+        self._raw_bytes[latest.id] = latest.raw_bytes
+        while sum(self._raw_bytes.values()) > MOST_RAW_BYTES:
+            oldest = next(iter(self._raw_bytes))
+            self._tracks[oldest].drop_raw_scans()
+            del self._raw_bytes[oldest]
+
     def _drop(self, number: int) -> None:
         self._since_jump.discard(number)
-        for held in (self._tracks, self._reported, self._stale, self._changed):
+        for held in (self._tracks, self._reported, self._stale, self._changed, self._raw_bytes):
             held.pop(number, None)

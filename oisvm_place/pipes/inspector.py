@@ -15,6 +15,7 @@ from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.geometry.section import SECTORS
 from oisvm_place.pipes.learning import lesson_label, pipe_spec
+from oisvm_place.pipes.raw_scan import raw_scan
 from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, Finding, PipeState
 from oisvm_place.pipes.scan_reader import Reading, ScanReader, readings
 from oisvm_place.pipes.settings import PipeSettings
@@ -60,13 +61,16 @@ class PipeInspector(Teachable[PipeSettings]):
         """Answer the next scan, given the odometry and the robot's roll if they are known."""
         reading = self._reader.read(scan, stamp, pose, roll)
         self._stamp = stamp
-        if self.teacher.remember(reading.sample, stamp):
+        raw = None if reading.sample is None else raw_scan(scan, roll, reading)
+        if self.teacher.remember(reading.sample, stamp, pose, raw=raw):
             self._findings.jump()
         profile = reading.profile
         if profile is None or reading.sample is None:
             self._findings.add(reading, None)
             return _state(reading, Classification(NOT_IN_A_PIPE, 1.0))
-        evidence = Evidence(stamp, reading.sample, profile.significance, profile.severity)
+        evidence = Evidence(
+            stamp, reading.sample, profile.significance, profile.severity, pose, raw
+        )
         answer = self._present_classifier()(evidence)
         self._findings.add(reading, None if answer.label == HEALTHY else evidence)
         return _state(reading, answer)
@@ -89,7 +93,7 @@ class PipeInspector(Teachable[PipeSettings]):
     def teach(self, sweeps: Iterable[Sweep]) -> list[Lesson]:
         """Learn the labeled scans of one drive, and return once they are learned."""
         return self.teacher.teach_recording(
-            (lesson_label(sweep.label), Observation(reading.sample, sweep.stamp))
+            (lesson_label(sweep.label), _observation(sweep, reading))
             for sweep, reading in readings(sweeps, self.settings, teaching=True)
         )
 
@@ -129,8 +133,8 @@ class PipeInspector(Teachable[PipeSettings]):
             self._findings.note_correction(self._await(future), first, last)
             return future
         track = self._findings.track(finding)
-        stamps, samples, *_ = zip(*track.evidence)
-        future = self.teacher.teach(samples, label, stamps)
+        stamps, samples, _, _, poses, raw = zip(*track.evidence)
+        future = self.teacher.teach(samples, label, stamps, poses, raw)
         track.correct(self._await(future))
         return future
 
@@ -155,6 +159,11 @@ class PipeInspector(Teachable[PipeSettings]):
         classifier = self._present_classifier()
         if self._findings.stale:
             self._findings.revise(classifier, self.lessons(), most)
+
+
+def _observation(sweep: Sweep, reading: Reading) -> Observation:
+    raw = raw_scan(sweep.scan, sweep.roll, reading)
+    return Observation(reading.sample, sweep.stamp, sweep.pose, raw=raw)
 
 
 def _state(reading: Reading, answer: Classification) -> PipeState:

@@ -79,6 +79,13 @@ class Track:
         self.scans += later.scans
         self.passes += later.passes
 
+    @property
+    def raw_bytes(self) -> int:
+        return sum(part.nbytes for each in self.evidence for part in (each.raw or {}).values())
+
+    def drop_raw_scans(self) -> None:
+        self.evidence = [each._replace(raw=None) for each in self.evidence]
+
     def correct(self, *corrections: Correction) -> None:
         held = [each for each in self.corrections if each.pending() or each.lesson_id is not None]
         self.corrections = [*held, *corrections][-_MOST_CORRECTIONS:]
