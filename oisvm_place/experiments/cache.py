@@ -5,6 +5,7 @@ import os
 import pickle
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,8 @@ class Cache:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._memory = joblib.Memory(folder / 'results', verbose=0)
         self._stored = self._memory.cache(_stored, ignore=['entry'])
-        self._stored.check_call_in_cache('')  # joblib misses its first look-up in a new folder.
+        with suppress(KeyError):  # joblib's first look-up in a new folder misses, whatever it has.
+            self._stored('')
 
     def __getitem__(self, key: str) -> Any:
         """Return a result. One that was damaged, as by a power cut, counts as missing."""
