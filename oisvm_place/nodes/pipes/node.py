@@ -6,6 +6,8 @@ from typing import Any
 from nav_msgs.msg import Odometry
 from rclpy.duration import Duration
 from rclpy.publisher import Publisher
+from rclpy.qos import QoSPolicyKind
+from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import Imu, LaserScan
 from std_srvs.srv import Trigger
 
@@ -75,7 +77,10 @@ class PipeNode(TeachableNode[PipeParameters]):
         return 'Distances and findings start afresh. The lessons stay.'
 
     def _findings_publisher(self) -> Publisher:
-        return self.create_publisher(msg.Finding, 'pipe/findings', latched(1000))
+        depth = QoSOverridingOptions([QoSPolicyKind.DEPTH])
+        return self.create_publisher(
+            msg.Finding, 'pipe/findings', latched(1000), qos_overriding_options=depth
+        )
 
     def correct(self, request: srv.Correct.Request) -> Future:
         return self._inspector.correct(
