@@ -72,4 +72,5 @@ def test_no_signal_loses_a_lesson_and_a_second_writer_is_refused(robot, camera_o
         learner = robot.start('learner_node', **settings)  # The cues come from the file.
         camera.connect(frames[5])
         assert camera.show(frames[5]).top_label == label
+    assert 'From the model file: cues:=crfh' in robot.log('learner_node')
     assert robot.probe.call(srv.ListLabels, 'place/labels').labels == list(endings)

@@ -7,11 +7,15 @@ import signal
 import sys
 import threading
 import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from oisvm_place.errors import InputError
 
-GRACE_SECONDS = 1.5
+EXIT_SECONDS = 1.5
+LONGEST_WRITE_SECONDS = 9.0  # `ros2 launch` kills a node after 10.
 
 
 class Stopped(Exception):
@@ -19,21 +23,41 @@ class Stopped(Exception):
 
 
 class Stop:
-    """Takes the ending signals on a thread of its own, so that none interrupts a callback."""
+    """Takes the ending signals on a thread of its own, so that none interrupts a callback.
+
+    The process then ends after `EXIT_SECONDS`, whatever it does, unless a model file is open.
+    """
 
     def __init__(self) -> None:
         self.asked = False
+        self.exit_code = 0
+        # Set while a model file is open. It counts the changes that are not on disk yet.
+        self.unwritten: Callable[[], int] | None = None
         self._signals = {signal.SIGINT, signal.SIGTERM}
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
             self._signals.add(signal.SIGHUP)
         signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)  # Later threads inherit this.
         threading.Thread(target=self._watch, daemon=True).start()
 
+    def fail(self, reason: object) -> None:
+        self.exit_code = 1
+        with suppress(OSError):  # The terminal may have hung up.
+            print(f'{Path(sys.argv[0]).name}: {reason}', file=sys.stderr, flush=True)
+
     def _watch(self) -> None:
         signal.sigwait(self._signals)
         self.asked = True
-        time.sleep(GRACE_SECONDS)
-        os._exit(0)  # Lessons reach the disk before training starts, so only training is cut off.
+        deadline = time.monotonic() + LONGEST_WRITE_SECONDS
+        time.sleep(EXIT_SECONDS)
+        while (unwritten := self.unwritten) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if unwritten and (count := unwritten()):
+            self.fail(
+                f'The latest changes to the lessons ({count}) could not be written within '
+                f'{LONGEST_WRITE_SECONDS:g} s. Check the disk of the model file, close other '
+                'programs that use it, and teach them again.'
+            )
+        os._exit(self.exit_code)
 
 
 def main(module: str, name: str) -> int:
@@ -51,10 +75,12 @@ def main(module: str, name: str) -> int:
             gc.freeze()  # Or a full collection walks all that was imported, and stalls a frame.
             node.run()
     except (InputError, OSError) as error:
-        print(f'{Path(sys.argv[0]).name}: {error}', file=sys.stderr)
-        return 1
+        stop.fail(error)
     except Stopped:
         pass
+    except Exception:
+        stop.fail(traceback.format_exc())
     finally:
+        stop.unwritten = None
         rclpy.shutdown()
-    return 0
+    return stop.exit_code

@@ -44,12 +44,16 @@ class TeachableNode(BaseNode[M]):
         self.cleanup.callback(self._teachable.close, timeout=1.0)
         self.declare(parameters(**vars(own), **vars(self._teachable.settings)))
         self.teacher = self._teachable.teacher
+        self._stop.unwritten = lambda: self.teacher.unwritten
         self.on_tick += [self.teacher.tick, self._notice_failure]
         limit_threads(self.settings.threads)
         sys.setswitchinterval(0.0005)  # An answer waits no longer for the trainer's Python.
         self._offer_services()
         labels = ', '.join(self.teacher.labels()) or 'nothing yet'
         self.get_logger().info(f'The model file is {path}. It knows {labels}.')
+        if restored := self._teachable.restored:
+            listed = ' '.join(f'{name}:={text}' for name, text in restored.items())
+            self.get_logger().info(f'From the model file: {listed}')
         return self._teachable
 
     def _model_file(self, settings: ModelSettings) -> Path:

@@ -69,7 +69,6 @@ class PipeNode(TeachableNode[PipeParameters]):
         self._inspector.finish()
         self._publish_findings()
         self._inspector.restart()
-        self.teacher.restart()
         self._markers.clear()
         self._findings.wait_for_all_acked(Duration(seconds=0.2))
         self.destroy_publisher(self._findings)  # Only this drops the findings that it has latched.
