@@ -7,11 +7,11 @@ import time
 from contextlib import closing
 
 import pytest
-from ros_probe import wait_for
 from std_srvs.srv import Trigger
 
 from oisvm_place import RoomRecognizer, srv
 from oisvm_place.nodes.common.process import EXIT_SECONDS
+from ros_probe import wait_for
 
 # In the learner's process only: a backup that never gets past its first step, as on a slow card.
 ENDLESS_BACKUP = """
