@@ -96,10 +96,10 @@ def test_a_write_that_never_ends_is_reported(robot, start_tour, views, model):
     assert 'could not be written within' in robot.log('learner_node')
 
 
-def test_a_write_that_fails_is_reported(robot, start_tour, views, model):
-    learner, camera = start_tour()
+def test_a_write_that_fails_is_reported(robot, start_tour, model):
+    learner, _ = start_tour()
+    assert robot.probe.call(Trigger, 'place/backup').success  # Then no earlier write is under way.
     model.unlink()
-    camera.show(views[0][3])
     learner.send_signal(signal.SIGINT)
     assert learner.wait(60) == 1
     assert 'could not be written' in robot.log('learner_node')
