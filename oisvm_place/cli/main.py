@@ -1,6 +1,7 @@
 """The entry point. Commands import their libraries when they run, so that help comes at once."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -47,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = parser().parse_args(arguments)
     # The matrices are small, so BLAS threads cost more than they gain.
     os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
+    logging.basicConfig(format='%(message)s')
+    logging.getLogger('oisvm_place').setLevel(logging.INFO)
     try:
         args.run(args)
     except BrokenPipeError:

@@ -1,0 +1,136 @@
+import fcntl
+import os
+import shutil
+import sqlite3
+import struct
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oisvm_place import InputError, Pose
+from oisvm_place.cli.main import main
+from oisvm_place.features import CRFH
+from oisvm_place.kernels.histogram import HISTOGRAM
+from oisvm_place.simulation.building import Building
+from oisvm_place.store.lesson import Observation
+from oisvm_place.store.lesson_store import LessonStore
+from oisvm_place.store.packing import pack_cues, unpack_cues
+
+FORMATS = Path(__file__).parent / 'formats'
+
+
+def add(store, uid, label, observations):
+    gaps = [(seen, 1.0) for seen in observations]
+    return store.add(store.begin(uid, label), gaps, True, 0, 2.0)
+
+
+def stamped(stamps):
+    return [Observation(np.array([stamp]), stamp) for stamp in map(float, stamps)]
+
+
+@given(st.dictionaries(st.integers(0, 2**32 - 1), st.floats(0, 1, width=32), max_size=400))
+def test_a_histogram_comes_back_exactly(bins):
+    histogram = np.array(sorted(bins.items()), HISTOGRAM)
+    assert np.array_equal(unpack_cues(pack_cues({'h': histogram}).items())['h'], histogram)
+
+
+def test_a_histogram_takes_half_its_size():
+    histogram = CRFH()(next(Building(1).tour(frames=10)).image)
+    assert len(pack_cues(histogram)['']) < 0.5 * histogram.nbytes
+
+
+def test_a_sample_keeps_its_stamp_pose_sensor_and_raw_input(tmp_path):
+    pose, raw = Pose(1.0, -0.0, 3.0, 'odom', 4.0), {'ranges': np.float32([1, np.inf])}
+    with closing(LessonStore(tmp_path / 'm')) as store:
+        lesson = add(store, 'a', 'hall', [Observation({'x': np.ones(2)}, 7.5, pose, 'rear', raw)])
+    with closing(LessonStore(tmp_path / 'm')) as store:
+        [member], ids = store.contents.members.values(), store.contents.training_set.ids
+        assert (member.stamp, member.pose, member.sensor) == (7.5, pose, 'rear')
+        assert store.contents.lesson(None) == lesson and lesson.origin == os.uname().nodename
+        assert list(store.samples(ids)[0]) == ['x']
+        assert store.raw(ids)[0]['ranges'].tolist() == [1, np.inf]
+
+
+def test_an_erased_lesson_leaves_its_uid_alone_and_its_number_is_not_used_again(tmp_path):
+    with closing(LessonStore(tmp_path / 'm')) as store:
+        add(store, 'a', 'hall', stamped([1]))
+        store.undo(None)
+    with closing(LessonStore(tmp_path / 'm')) as store:
+        assert (list(store.contents.erased), store.contents.lessons) == (['a'], {})
+        assert add(store, 'b', 'hall', stamped([1])).id == 2
+
+
+@pytest.mark.parametrize(
+    ('stamps', 'spans'),
+    [
+        ([1, 1.1, 1.2, 1.4, 9, 9.1], [(1, 1.4), (9, 9.1)]),
+        ([1, 1.1, 1.2, 1.7, 1.8], [(1, 1.2), (1.7, 1.8)]),
+        ([9, 9.1, 1, 1.1], [(1, 1.1), (9, 9.1)]),
+        ([1, 60], [(1, 1), (60, 60)]),
+    ],
+)
+def test_exported_labels_cover_only_what_was_taught(tmp_path, capsys, stamps, spans):
+    with closing(LessonStore(tmp_path / 'm')) as store:
+        add(store, 'a', 'roots', stamped(stamps))
+    main(['model', 'labels', str(tmp_path / 'm')])
+    rows = [line.split(',') for line in capsys.readouterr().out.split()[1:]]
+    assert [(float(start), float(end)) for start, end, _ in rows] == spans
+
+
+def test_the_writers_lock_leaves_sqlites_bytes_free_as_on_nfs(tmp_path, monkeypatch):
+    def flock_on_nfs(handle, _):  # It locks every byte, for an owner of its own.
+        fcntl.fcntl(handle, fcntl.F_OFD_SETLK, struct.pack('hhqqi0q', fcntl.F_WRLCK, 0, 0, 0, 0))
+
+    monkeypatch.setattr(fcntl, 'flock', flock_on_nfs)
+    monkeypatch.setattr('oisvm_place.store.model_file.WAIT_FOR_READERS_SECONDS', 0)
+    with closing(LessonStore(tmp_path / 'm')) as store:
+        assert add(store, 'a', 'hall', stamped([1])).samples == 1
+
+
+def test_sqlite_is_opened_as_python_3_15_demands(tmp_path, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, 'connect', lambda path, /, **keywords: connect(path, **keywords))
+    shutil.copy(FORMATS / 'pipe-1.oisvm', tmp_path / 'm')
+    for command in 'backup', 'undo':
+        assert main(['model', command, str(tmp_path / 'm')]) == 0
+
+
+def version(path):
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute('PRAGMA user_version').fetchone()[0]
+
+
+def test_only_a_change_migrates_a_file(tmp_path):
+    path = shutil.copy(FORMATS / 'rooms-1.oisvm', tmp_path)
+    for command in ['show'], ['labels'], ['backup', str(tmp_path / 'copy')], ['undo', '99']:
+        main(['model', command[0], path, *command[1:]])
+    assert Path(path).read_bytes() == (FORMATS / 'rooms-1.oisvm').read_bytes()
+    assert main(['model', 'undo', path]) == 0
+    assert (version(path), version(tmp_path / 'copy')) == (2, 1)
+    with closing(LessonStore(path)) as store, closing(LessonStore(tmp_path / 'copy')) as copy:
+        assert {*store.contents.by_uid, *store.contents.erased} == {*copy.contents.by_uid}
+
+
+@pytest.mark.parametrize(
+    'damage', ["UPDATE lessons SET label = 'x'", 'DELETE FROM samples WHERE id = 2']
+)
+def test_a_damaged_file_of_format_1_is_not_given_new_checksums(tmp_path, damage):
+    path = shutil.copy(FORMATS / 'rooms-1.oisvm', tmp_path)
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute(damage)
+    with pytest.raises(InputError, match='damaged'):
+        LessonStore(path)
+    assert version(path) == 1
+
+
+def test_a_migration_that_is_killed_loses_nothing():
+    command = [sys.executable, Path(__file__).parents[2] / 'benchmarks/killed_migrations.py', '10']
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    assert '10 kills' in result.stdout
