@@ -143,6 +143,13 @@ class Settings:
         check_names(values, [item.name for item in fields(self)])
         return replace(self, **values)
 
+    def changed_while_running(self, values: Mapping[str, Any]) -> Self:
+        settings = self.changed(values)
+        for item in self.declared():
+            if not item.live and getattr(settings, item.name) != getattr(self, item.name):
+                raise InputError(f'{item.name} cannot change while running. Restart with it.')
+        return settings
+
 
 def check_names(given: Mapping[str, Any], known: list[str]) -> None:
     """Refuse a misspelled name, and suggest the right one."""
@@ -151,3 +158,17 @@ def check_names(given: Mapping[str, Any], known: list[str]) -> None:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f'Did you mean {close[0]}?' if close else f'There are: {", ".join(known)}.'
             raise InputError(f'There is no setting named {name}. {hint}')
+
+
+def check_signature(ours: Mapping[str, str], theirs: Mapping[str, str], complaint: str) -> None:
+    """Refuse `theirs` unless it has all of `ours`. `complaint` has {theirs} and {ours} to fill."""
+    names = [name for name in ours if theirs.get(name) != ours[name]]
+    if not names:
+        return
+    # A setting that one side lacks follows from one that both have, such as the cues.
+    names = [name for name in names if name in theirs] or names
+
+    def listed(settings: Mapping[str, str]) -> str:
+        return ' '.join(f'{name}:={settings.get(name, "(none)")}' for name in names)
+
+    raise InputError(complaint.replace('{theirs}', listed(theirs)).replace('{ours}', listed(ours)))

@@ -90,8 +90,7 @@ def _backup(args: argparse.Namespace) -> None:
 
 def _labels(args: argparse.Namespace) -> None:
     from oisvm_place.recordings.csv_text import write_csv
-    from oisvm_place.recordings.labels import Interval, write_labels
-    from oisvm_place.store.intervals import labeled_intervals
+    from oisvm_place.recordings.labels import Interval, without_overlaps, write_labels
 
     if args.output and args.output.exists():
         raise InputError(f'{args.output} exists already. Move it, or choose another name.')
@@ -99,7 +98,9 @@ def _labels(args: argparse.Namespace) -> None:
         lessons = store.contents.lessons.values()
     if untimed := sum(lesson.start is None for lesson in lessons):
         print(f'Left out {_lessons(untimed)} whose images had no stamps.', file=sys.stderr)
-    intervals = labeled_intervals(lessons)
+    intervals = without_overlaps(
+        Interval(*span, each.label) for each in lessons for span in each.spans
+    )
     if args.output:
         write_labels(args.output, intervals)
     else:

@@ -11,10 +11,10 @@ from oisvm_place.errors import InputError
 from oisvm_place.experiments.cache import digest_of_files
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.experiments.pipes import open_drive
+from oisvm_place.labels import Spellings
 from oisvm_place.pipes.learning import labeled_samples
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.bag_file import whole_bag
-from oisvm_place.recordings.labels import Spellings
 from oisvm_place.recordings.recording import Recording
 from oisvm_place.recordings.table import read_table
 

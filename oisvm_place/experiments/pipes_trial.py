@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from oisvm_place.experiments.scores import Confusion, defect_accuracy
+from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.inspector import PipeInspector
-from oisvm_place.pipes.results import HEALTHY, Finding
+from oisvm_place.pipes.results import Finding
 from oisvm_place.simulation.pipe import Defect, Drive
 
 COUNTED = 3.0  # Times the noise. Smaller departures are only reported.

@@ -10,13 +10,14 @@ from oisvm_place.errors import InputError
 from oisvm_place.experiments.scores import Calibration, Confusion
 from oisvm_place.experiments.skipped import warn_of_skipped
 from oisvm_place.features.cues import Features
+from oisvm_place.labels import Spellings
 from oisvm_place.recordings.items import Frame
-from oisvm_place.recordings.labels import Spellings
 from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.recognizer import RoomRecognizer
 from oisvm_place.rooms.room import Room
-from oisvm_place.store.lesson import Lesson, Observation
+from oisvm_place.sensors.observation import Observation
+from oisvm_place.store.lesson import Lesson
 
 
 def open_tour(path: Path, topic: str | None = None, labeled: bool = True) -> Recording:

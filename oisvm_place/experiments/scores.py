@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from oisvm_place.pipes.results import HEALTHY
+from oisvm_place.labels import HEALTHY
 
 
 class Confusion:

@@ -1,6 +1,7 @@
 """The exponential χ² kernel on sparse histograms, through an inverted index."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,11 +18,34 @@ HISTOGRAM = _histogram.HISTOGRAM  # Records of a uint32 `bin` and a float32 `val
 
 _INDEX_SIZE = _histogram.MAX_SAMPLES
 _LEAST_IN_USE = 0.75  # An index with a smaller share of its samples still in use is rebuilt.
+_LONG_STEP = 0xFFFF
 
 
 def check_histogram(sample: Sample) -> None:
     """Refuse anything but a sparse histogram."""
     _read(sample)
+
+
+def compact(histogram: Array) -> dict[str, Array]:
+    """Return it in under half the bytes: its bins lie close together, and few values differ."""
+    steps = np.diff(histogram['bin'], prepend=np.uint32(0))
+    values = np.unique(histogram['value'])
+    return {
+        'steps': np.minimum(steps, _LONG_STEP).astype(np.uint16),
+        'long_steps': steps[steps >= _LONG_STEP],
+        'values': values,
+        'picks': values.searchsorted(histogram['value']).astype(np.min_scalar_type(len(values))),
+    }
+
+
+def expanded(parts: Mapping[str, Array]) -> Array:
+    steps = parts['steps'].astype(np.uint32)
+    steps[steps == _LONG_STEP] = parts['long_steps']
+    histogram = np.empty(len(steps), HISTOGRAM)
+    histogram['bin'] = steps.cumsum(dtype=np.uint32)
+    histogram['value'] = parts['values'].take(parts['picks'])
+    histogram.flags.writeable = False
+    return histogram
 
 
 def _read(sample: Sample) -> tuple[Array, float]:

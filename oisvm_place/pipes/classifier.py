@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats
-from oisvm_place.pipes.results import HEALTHY, UNCLASSIFIED, is_healthy
+from oisvm_place.labels import HEALTHY, UNCLASSIFIED, is_healthy
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.model import Model
 

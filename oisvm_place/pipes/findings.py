@@ -3,11 +3,12 @@
 import math
 
 from oisvm_place.errors import InputError
+from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.classifier import Evidence, ScanClassifier
 from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.learning import lesson_label
 from oisvm_place.pipes.odometer import ASSUMED_SPEED
-from oisvm_place.pipes.results import HEALTHY, Finding
+from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.scan_reader import Reading
 from oisvm_place.pipes.track import Track
 from oisvm_place.store.lesson import Lesson

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from concurrent.futures import Future
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,20 @@ import numpy as np
 
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
+from oisvm_place.labels import HEALTHY, NOT_IN_A_PIPE, is_healthy
 from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
 from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.geometry.section import SECTORS
 from oisvm_place.pipes.learning import lesson_label, pipe_spec
 from oisvm_place.pipes.raw_scan import raw_scan
-from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, Finding, PipeState
+from oisvm_place.pipes.results import Finding, PipeState
 from oisvm_place.pipes.scan_reader import Reading, ScanReader, readings
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
+from oisvm_place.sensors.observation import Observation
 from oisvm_place.sensors.pose import Pose
-from oisvm_place.store.lesson import Lesson, Observation
+from oisvm_place.store.lesson import Lesson
 from oisvm_place.teaching.teachable import Teachable
 from oisvm_place.teaching.trainer import refused
 
@@ -62,7 +65,7 @@ class PipeInspector(Teachable[PipeSettings]):
         reading = self._reader.read(scan, stamp, pose, roll)
         self._stamp = stamp
         raw = None if reading.sample is None else raw_scan(scan, roll, reading)
-        if self.teacher.remember(reading.sample, stamp, pose, raw=raw):
+        if self.teacher.remember(reading.sample, stamp, pose, '', raw):
             self._findings.jump()
         profile = reading.profile
         if profile is None or reading.sample is None:
@@ -121,12 +124,11 @@ class PipeInspector(Teachable[PipeSettings]):
     def _correct(
         self, text: str, start: float | None, end: float | None, finding: int | None
     ) -> Future[Lesson]:
-        if not (label := lesson_label(text)):
-            raise InputError(f"{text!r} cannot be taught. Give {HEALTHY}, or the defect's name.")
+        label = self.teacher.store.label(text)
         timed = start is not None or end is not None
         if timed and finding is not None:
             raise InputError(f'Give either finding {finding} or an interval, not both.')
-        if timed or (label == HEALTHY and finding is None):
+        if timed or (is_healthy(label) and finding is None):
             future = self.teacher.correct(label, start, end)
             last = self._stamp if end is None else end
             first = last - self.settings.correction_seconds if start is None else start
@@ -134,7 +136,7 @@ class PipeInspector(Teachable[PipeSettings]):
             return future
         track = self._findings.track(finding)
         stamps, samples, _, _, poses, raw = zip(*track.evidence)
-        future = self.teacher.teach(samples, label, stamps, poses, raw)
+        future = self.teacher.teach(samples, label, stamps, poses, repeat(''), raw)
         track.correct(self._await(future))
         return future
 
@@ -163,7 +165,7 @@ class PipeInspector(Teachable[PipeSettings]):
 
 def _observation(sweep: Sweep, reading: Reading) -> Observation:
     raw = raw_scan(sweep.scan, sweep.roll, reading)
-    return Observation(reading.sample, sweep.stamp, sweep.pose, raw=raw)
+    return Observation(reading.sample, sweep.stamp, sweep.pose, '', raw)
 
 
 def _state(reading: Reading, answer: Classification) -> PipeState:

@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator
 from oisvm_place.arrays import Floats
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.kernels.dense import dense_kernel
+from oisvm_place.labels import (
+    checked_label,
+    is_reserved,
+)
 from oisvm_place.learners.isvm_solver import ISVMSolver
 from oisvm_place.learners.lasvm_solver import LASVMSolver
 from oisvm_place.learners.libsvm_solver import BatchSolver
 from oisvm_place.learners.solver import Solver
 from oisvm_place.pipes.geometry.profile import FEATURES
 from oisvm_place.pipes.geometry.section import RAW_BEAMS
-from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, UNCLASSIFIED, is_healthy
 from oisvm_place.pipes.scan_reader import readings
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
-from oisvm_place.recordings.labels import clean_label
 from oisvm_place.teaching.model import ModelSpec
 
 
@@ -44,12 +46,7 @@ def pipe_spec(settings: PipeSettings) -> ModelSpec:
 
 def lesson_label(text: str | None) -> str | None:
     """Return a label as it is taught. The inspector's own two answers teach nothing."""
-    if text is None:
-        return None
-    label = clean_label(text)
-    if label.casefold() in (UNCLASSIFIED, NOT_IN_A_PIPE):
-        return None
-    return HEALTHY if is_healthy(label) else label
+    return None if text is None or is_reserved(text) else checked_label(text, 'pipes', [])
 
 
 def labeled_samples(

@@ -10,16 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats
-from oisvm_place.recordings.labels import label_key
-
-HEALTHY = 'healthy'
-UNCLASSIFIED = 'unclassified'
-NOT_IN_A_PIPE = 'not in a pipe'
-
-
-def is_healthy(label: str) -> bool:
-    """Tell whether a label that a person wrote means `HEALTHY`, however it is spelled."""
-    return label_key(label) == HEALTHY
+from oisvm_place.labels import HEALTHY, NOT_IN_A_PIPE
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from oisvm_place.arrays import Floats
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
+from oisvm_place.labels import is_healthy
 from oisvm_place.pipes.geometry.blind import sectors_between
 from oisvm_place.pipes.geometry.profile import Profile, Profiler, View
 from oisvm_place.pipes.geometry.section import raw_ranges
 from oisvm_place.pipes.odometer import Odometer
-from oisvm_place.pipes.results import is_healthy
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.sensors.pose import Pose

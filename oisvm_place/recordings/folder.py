@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from oisvm_place.errors import InputError
+from oisvm_place.labels import Spellings
 from oisvm_place.recordings.base import Recording
 from oisvm_place.recordings.items import Frame
-from oisvm_place.recordings.labels import Interval, Spellings, intervals_of
+from oisvm_place.recordings.labels import Interval, intervals_of
 from oisvm_place.sensors.compressed import read_image
 
 RATE = 5.0

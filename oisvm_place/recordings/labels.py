@@ -1,7 +1,6 @@
-"""Labels, and the file that gives them to a bag: `start,end,label` in seconds of header time."""
+"""The file that gives labels to a bag: `start,end,label` in seconds of header time."""
 
 import math
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
@@ -9,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oisvm_place.errors import InputError
-from oisvm_place.limits import MAX_LABEL_LENGTH, MAX_LABELS, check_limit
+from oisvm_place.labels import Spellings
 from oisvm_place.recordings.bag_file import whole_bag
 from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, read_rows, unguarded, write_csv
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
 _SLACK_SECONDS = 1e-5
-_INVISIBLE = dict.fromkeys([0x200B, 0xFEFF])  # Zero-width spaces, which come with pasted text.
+_CLEARANCE_SECONDS = 1e-4  # Less than the time between two frames, and more than that rounding.
 
 
 class Interval(NamedTuple):
@@ -24,34 +23,6 @@ class Interval(NamedTuple):
     start: float
     end: float
     label: str
-
-
-def clean_label(text: str) -> str:
-    """Return `text` trimmed, with single spaces and composed accents."""
-    label = unicodedata.normalize('NFC', ' '.join(str(text).translate(_INVISIBLE).split()))
-    if not label:
-        raise InputError('The label is empty. Give a name, such as kitchen.')
-    check_limit('characters in a label', len(label), MAX_LABEL_LENGTH)
-    if any(unicodedata.category(character) in ('Cc', 'Cs') for character in label):
-        raise InputError(f'The label {label!r} has characters that are not text. Type it again.')
-    return label
-
-
-def label_key(label: str) -> str:
-    """Return what all spellings of one label have in common."""
-    return unicodedata.normalize('NFKC', clean_label(label)).casefold()
-
-
-class Spellings:
-    """Gives each label the spelling in which it first came, starting with those `known`."""
-
-    def __init__(self, known: Iterable[str] = ()) -> None:
-        self._first = {label_key(label): label for label in known}
-
-    def first(self, text: str) -> str:
-        label = self._first.setdefault(label_key(text), clean_label(text))
-        check_limit('labels', len(self._first), MAX_LABELS)
-        return label
 
 
 def labels_path(bag: str | Path) -> Path:
@@ -80,6 +51,21 @@ def intervals_of(labeled: Iterable[tuple[float, str | None]]) -> list[Interval]:
         if label is not None:
             intervals.append(Interval(stamps[0], stamps[-1], label))
     return intervals
+
+
+def without_overlaps(given: Iterable[Interval]) -> list[Interval]:
+    """Return intervals that do not overlap: where the `given` do, the later one wins."""
+    intervals: list[Interval] = []
+    for new in given:
+        before, after = new.start - _CLEARANCE_SECONDS, new.end + _CLEARANCE_SECONDS
+        intervals = [
+            Interval(start, end, old.label)
+            for old in intervals
+            for start, end in ((old.start, min(old.end, before)), (max(old.start, after), old.end))
+            if start <= end
+        ]
+        intervals.append(new)
+    return sorted(intervals, key=lambda interval: interval.start)
 
 
 def write_labels(path: str | Path, intervals: Iterable[Interval]) -> None:

@@ -13,9 +13,9 @@ import numpy as np
 
 from oisvm_place.arrays import Array, Floats
 from oisvm_place.errors import InputError
+from oisvm_place.labels import Spellings
 from oisvm_place.limits import MAX_TABLE_CELLS, check_limit
 from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, number, read_rows, unguarded
-from oisvm_place.recordings.labels import Spellings
 
 _ROWS_TO_LOOK_AT = 20
 

@@ -12,6 +12,7 @@ from oisvm_place.arrays import Array, Floats, Image
 from oisvm_place.errors import InputError
 from oisvm_place.features import cues as cue_features
 from oisvm_place.features.cues import Extractor, Features
+from oisvm_place.labels import known_label
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.solver import Solver
 from oisvm_place.rooms.filter import RoomFilter, probabilities
@@ -21,9 +22,11 @@ from oisvm_place.rooms.room import Room
 from oisvm_place.rooms.room_map import central_pose
 from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.sensors.clock import StreamClock
+from oisvm_place.sensors.observation import checked_stamp
 from oisvm_place.sensors.pose import Pose
-from oisvm_place.store.lesson import Lesson, checked_stamp
-from oisvm_place.teaching.model import Model, ModelSpec, check_signature
+from oisvm_place.settings import check_signature
+from oisvm_place.store.lesson import Lesson
+from oisvm_place.teaching.model import Model, ModelSpec
 from oisvm_place.teaching.teachable import Teachable
 
 SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
@@ -131,7 +134,8 @@ class RoomRecognizer(Teachable[RoomSettings]):
 
     def locate(self, label: str) -> Pose:
         """Return a pose at which the robot was taught the room `label`, near its middle."""
-        poses = self.teacher.poses(label)
+        contents = self.teacher.store.contents
+        poses = contents.poses(known_label(label, contents.label_counts()))
         if not poses:
             raise InputError(f'{label!r} was taught without poses. Give a pose while teaching it.')
         return central_pose(poses)

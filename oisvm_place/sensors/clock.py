@@ -1,9 +1,14 @@
 """What the stamps of a stream mean."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from statistics import median
 
 REORDERING_SECONDS = 0.25  # Stamps may step back this far without counting as a jump.
 UNSTAMPED_SECONDS = 0.2  # Messages with no clock at all count as 5 Hz.
+BREAK_STEPS = 2.5  # A step between stamps of this many usual ones has skipped something.
+
+Spans = tuple[tuple[float, float], ...]
 
 
 def jumped_back(step: float) -> bool:
@@ -38,3 +43,17 @@ class StreamClock:
         if self._unset_in_a_row < 2:
             return stamp
         return self._now() if self._now else (self._unset_in_a_row - 1) * UNSTAMPED_SECONDS
+
+
+def extended_spans(spans: Spans, stamps: Iterable[float], longest_step: float) -> Spans:
+    """Return the unbroken stretches of time, once `stamps` have joined `spans`."""
+    times = sorted({*stamps, *(end for _, end in spans[-1:])})
+    usual = median([b - a for a, b in pairwise(times)] or [0])
+    reach = min(BREAK_STEPS * usual, longest_step)
+    steps = [(a, b if b - a <= reach else a) for a, b in pairwise(times + times[-1:])]
+    joined: list[tuple[float, float]] = []
+    for start, end in sorted([*spans, *steps]):
+        if joined and start <= joined[-1][1]:
+            start, end = joined[-1][0], max(end, joined.pop()[1])
+        joined.append((start, end))
+    return tuple(joined)

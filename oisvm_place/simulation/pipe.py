@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 
 from oisvm_place.arrays import Array, Floats
 from oisvm_place.features.scan import Scan
-from oisvm_place.pipes.results import HEALTHY
+from oisvm_place.labels import HEALTHY
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import intervals_of
 from oisvm_place.recordings.writer import BagWriter

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import tempfile
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import datetime
 from pathlib import Path
 
@@ -39,13 +39,7 @@ def back_up(
         if file.path and file.path.exists():
             partial.chmod(file.path.stat().st_mode)
         partial.rename(path)
-        _sync(path.parent)
+        with ExitStack() as opened:  # The new name lasts only once its folder is synced.
+            opened.callback(os.close, handle := os.open(path.parent, os.O_RDONLY))
+            os.fsync(handle)
     return path
-
-
-def _sync(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)

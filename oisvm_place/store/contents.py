@@ -11,8 +11,9 @@ import numpy as np
 
 from oisvm_place.arrays import Indices
 from oisvm_place.errors import InputError
+from oisvm_place.learners.thinning import thin
+from oisvm_place.sensors.pose import Pose
 from oisvm_place.store.lesson import Lesson, Member
-from oisvm_place.store.thinning import thin
 
 MEMBERS_PER_SAMPLE = 4  # On average. Without a bound, teaching the same frames again would add up.
 
@@ -57,6 +58,11 @@ class Contents:
         """Return each label that has samples, with their number."""
         counts = dict(zip(self.training_set.labels, np.bincount(self.training_set.classes)))
         return {label: int(counts[label]) for label in self.labels if label in counts}
+
+    def poses(self, label: str) -> list[Pose]:
+        """Return the poses of the samples that now have `label`, oldest first."""
+        members = self.training_set.members
+        return [m.pose for m in members if m.pose and self.lessons[m.lesson].label == label]
 
     def lesson(self, number: int | None) -> Lesson:
         """Return the lesson with this id, or the latest one."""

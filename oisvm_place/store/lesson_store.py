@@ -14,11 +14,12 @@ import numpy as np
 from oisvm_place.arrays import Array, Indices
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
+from oisvm_place.labels import checked_label, known_label
+from oisvm_place.sensors.clock import extended_spans
+from oisvm_place.sensors.observation import Observation
 from oisvm_place.store import schema
 from oisvm_place.store.contents import Contents
-from oisvm_place.store.intervals import extended
-from oisvm_place.store.labels import checked_label, known_label
-from oisvm_place.store.lesson import Lesson, Member, Observation
+from oisvm_place.store.lesson import Lesson, Member
 from oisvm_place.store.model_file import ModelFile
 from oisvm_place.store.packing import pack, pack_cues, sample_digest, unpack, unpack_cues
 
@@ -137,7 +138,7 @@ class LessonStore:
                     has.add(sample)
                     member = Member(lesson.id, sample, gap, seen.stamp, seen.sensor, seen.pose)
                     members[key := key + 1] = member
-            spans = extended(lesson.spans, stamps, longest_step)
+            spans = extended_spans(lesson.spans, stamps, longest_step)
             times: dict[str, Any] = {'start': spans[0][0], 'end': spans[-1][1]} if spans else {}
             lesson = replace(lesson, samples=len(has), spans=spans, **times)
             if not last or self._unfinished == lesson.uid:

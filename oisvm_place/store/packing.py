@@ -9,10 +9,9 @@ import numpy as np
 
 from oisvm_place.arrays import Array
 from oisvm_place.kernels.base import Sample
-from oisvm_place.kernels.histogram import HISTOGRAM
+from oisvm_place.kernels.histogram import HISTOGRAM, compact, expanded
 
 ALIGNMENT = 16
-LONG_STEP = 0xFFFF
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:
@@ -40,7 +39,8 @@ def unpack(packed: bytes) -> dict[str, Array]:
 def pack_cues(sample: Sample) -> dict[str, bytes]:
     """Return each cue of a sample, by name. A sample that is one array has a cue without one."""
     cues = sample if isinstance(sample, Mapping) else {'': sample}
-    return {name: pack(_compact(np.asarray(cues[name]))) for name in sorted(cues)}
+    named = ((name, np.asarray(cues[name])) for name in sorted(cues))
+    return {name: pack(compact(a) if a.dtype == HISTOGRAM else {'': a}) for name, a in named}
 
 
 def sample_digest(cues: Mapping[str, bytes]) -> bytes:
@@ -48,31 +48,6 @@ def sample_digest(cues: Mapping[str, bytes]) -> bytes:
 
 
 def unpack_cues(cues: Iterable[tuple[str, bytes]]) -> Sample:
-    arrays = {name: _expanded(unpack(packed)) for name, packed in cues}
+    named = ((name, unpack(packed)) for name, packed in cues)
+    arrays = {name: parts[''] if '' in parts else expanded(parts) for name, parts in named}
     return arrays.get('', arrays)
-
-
-def _compact(array: Array) -> dict[str, Array]:
-    """A histogram's bins lie close together, and it has few different values."""
-    if array.dtype != HISTOGRAM:
-        return {'': array}
-    steps = np.diff(array['bin'], prepend=np.uint32(0))
-    values = np.unique(array['value'])
-    return {
-        'steps': np.minimum(steps, LONG_STEP).astype(np.uint16),
-        'long_steps': steps[steps >= LONG_STEP],
-        'values': values,
-        'picks': values.searchsorted(array['value']).astype(np.min_scalar_type(len(values))),
-    }
-
-
-def _expanded(parts: Mapping[str, Array]) -> Array:
-    if '' in parts:
-        return parts['']
-    steps = parts['steps'].astype(np.uint32)
-    steps[steps == LONG_STEP] = parts['long_steps']
-    histogram = np.empty(len(steps), HISTOGRAM)
-    histogram['bin'] = steps.cumsum(dtype=np.uint32)
-    histogram['value'] = parts['values'].take(parts['picks'])
-    histogram.flags.writeable = False
-    return histogram

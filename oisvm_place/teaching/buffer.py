@@ -6,7 +6,7 @@ from collections import deque
 
 from oisvm_place.errors import InputError
 from oisvm_place.sensors.clock import jumped_back
-from oisvm_place.store.lesson import Observation
+from oisvm_place.sensors.observation import Observation
 from oisvm_place.teaching.settings import TeachingSettings
 
 MOST_OBSERVATIONS = 20_000  # Bounds the memory when stamps stand still.

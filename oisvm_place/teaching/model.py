@@ -6,16 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices
-from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.store.contents import TrainingSet
 
 LEARNED = ('labels', 'ids', 'classes', 'taught_by')  # What a model has of its training set.
-
-
-def _no_indices() -> Indices:
-    return np.empty(0, np.intp)
+_no_indices = np.empty(0, np.intp).copy
 
 
 @dataclass(frozen=True)
@@ -59,17 +55,3 @@ class ModelSpec:
     solver: Mapping[str, str]
     annotate: Callable[[Solver, Model], Mapping[str, Array]] | None = None
     with_samples: bool = False
-
-
-def check_signature(ours: Mapping[str, str], theirs: Mapping[str, str], complaint: str) -> None:
-    """Refuse `theirs` unless it has all of `ours`. `complaint` has {theirs} and {ours} to fill."""
-    names = [name for name in ours if theirs.get(name) != ours[name]]
-    if not names:
-        return
-    # A setting that one side lacks follows from one that both have, such as the cues.
-    names = [name for name in names if name in theirs] or names
-
-    def listed(settings: Mapping[str, str]) -> str:
-        return ' '.join(f'{name}:={settings.get(name, "(none)")}' for name in names)
-
-    raise InputError(complaint.replace('{theirs}', listed(theirs)).replace('{ours}', listed(ours)))

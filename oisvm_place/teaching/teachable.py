@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
-from oisvm_place.errors import InputError
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.store.lesson_store import LessonStore
 from oisvm_place.teaching.model import ModelSpec
@@ -72,11 +71,7 @@ class Teachable(Generic[S]):
 
     def configure(self, **values: Any) -> None:
         """Change settings that may change while running."""
-        settings = self.settings.changed(values)
-        for item in settings.declared():
-            if not item.live and getattr(settings, item.name) != getattr(self.settings, item.name):
-                raise InputError(f'{item.name} cannot change while running. Restart with it.')
-        self.settings = self.teacher.settings = settings
+        self.settings = self.teacher.settings = self.settings.changed_while_running(values)
         self.teacher.keep_robot_settings()
 
     def close(self, timeout: float | None = None) -> None:
@@ -92,12 +87,3 @@ class Teachable(Generic[S]):
             self.close()
         else:  # A command that failed leaves the file's settings alone.
             self.teacher.close(0 if kind is KeyboardInterrupt else None)
-
-
-def with_stored(kind: type[S], model_file: str | Path | None, given: Mapping[str, Any]) -> S:
-    if not (model_file and Path(model_file).exists()):
-        return kind().changed(given)
-    store = LessonStore(model_file, 'read')
-    store.close()
-    stored = {**store.contents.settings, **store.contents.signature}
-    return kind().changed(kind().kept_among(stored, bool(store.contents.members)) | dict(given))

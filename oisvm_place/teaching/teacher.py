@@ -3,29 +3,29 @@
 import time
 import uuid
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import groupby, islice, repeat
+from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
 
-from oisvm_place.arrays import Array
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Sample
-from oisvm_place.sensors.pose import Pose
-from oisvm_place.store.labels import known_label
-from oisvm_place.store.lesson import Lesson, Observation
+from oisvm_place.learners.thinning import gaps_between
+from oisvm_place.sensors.observation import Observation
+from oisvm_place.settings import check_signature
+from oisvm_place.store.lesson import Lesson
 from oisvm_place.store.lesson_store import Erased, LessonStore
-from oisvm_place.store.thinning import gaps_between
 from oisvm_place.teaching.buffer import Buffer
-from oisvm_place.teaching.model import Model, ModelSpec, check_signature
+from oisvm_place.teaching.model import Model, ModelSpec
 from oisvm_place.teaching.settings import TeachingSettings
 from oisvm_place.teaching.trainer import Trainer, refused
 from oisvm_place.teaching.training import Training
 
 TOUR_STEP_SECONDS = 2.0  # A tour is written in steps, so a power cut costs at most the last.
-RECORDING_STEP_SAMPLES = 256
+RECORDING_STEP = 256  # Samples.
 UNCLOSED_SECONDS = 5.0  # For saving the trained model, when a teacher is dropped without `close`.
 
 
@@ -61,8 +61,7 @@ class Teacher:
         if not all(lesson.samples for lesson in self.lessons()):  # A killed tour.
             store.commit(store.contents.bounded(0))
         if live:
-            self.keep_robot_settings()
-            self._trainer.submit(lambda: None)
+            self._trainer.submit(self._keep_robot_settings)  # Any change starts the training.
         elif not self.model.knows(store.contents.training_set):
             with self._trainer.batch():
                 pass
@@ -104,24 +103,10 @@ class Teacher:
     def labels(self) -> dict[str, int]:
         return self.store.contents.label_counts()
 
-    def poses(self, label: str) -> list[Pose]:
-        """Return the poses of the samples that now have `label`, oldest first."""
-        contents = self.store.contents
-        label = known_label(label, contents.label_counts())
-        members = contents.training_set.members
-        return [m.pose for m in members if m.pose and contents.lessons[m.lesson].label == label]
-
-    def remember(
-        self,
-        sample: Sample | None,
-        stamp: float,
-        pose: Pose | None = None,
-        sensor: str = '',
-        raw: Mapping[str, Array] | None = None,
-    ) -> bool:
-        """Buffer a sample for corrections and the tour, and say whether the stamps jumped."""
+    def remember(self, sample: Sample | None, stamp: float, *more: Any) -> bool:
+        """Buffer an `Observation` for corrections and the tour. Say whether the stamps jumped."""
         self.tick()
-        observation = Observation(sample, stamp, pose, sensor, raw).checked()
+        observation = Observation(sample, stamp, *more).checked()
         jumped = self._buffer.add(stamp, observation, self.settings)
         if jumped:
             self._end_tour()
@@ -141,16 +126,9 @@ class Teacher:
         self._end_tour()
         self._buffer = Buffer()
 
-    def teach(
-        self,
-        samples: Iterable[Sample | None],
-        label: str,
-        stamps: Iterable[float | None] | None = None,
-        poses: Iterable[Pose | None] | None = None,
-        raw: Iterable[Mapping[str, Array] | None] | None = None,
-    ) -> Future[Lesson]:
-        stamps, poses, raw = (repeat(None) if x is None else x for x in (stamps, poses, raw))  # type: ignore[assignment]
-        seen = map(Observation, samples, stamps, poses, repeat(''), raw)  # type: ignore[arg-type]
+    def teach(self, samples: Iterable[Sample], label: str, *more: Iterable[Any]) -> Future[Lesson]:
+        """Label `samples`. `more` has a column for each further field of an `Observation`."""
+        seen = map(Observation, samples, *more)
         return self._lesson(label, lambda: [observation.checked() for observation in seen])
 
     def teach_recording(self, labeled: Iterable[tuple[str | None, Observation]]) -> list[Lesson]:
@@ -161,12 +139,9 @@ class Teacher:
                 if label is None:
                     continue
                 lesson, seen = _OpenLesson(label), (each.checked() for _, each in run)
-                last = False
-                while not last:
-                    step = list(islice(seen, RECORDING_STEP_SAMPLES))
-                    last = len(step) < RECORDING_STEP_SAMPLES
-                    written = self._add(lesson, step, last).result()
-                lessons.append(written)
+                while len(step := [*islice(seen, RECORDING_STEP)]) == RECORDING_STEP:
+                    self._add(lesson, step, last=False).result()
+                lessons.append(self._add(lesson, step, last=True).result())
         return [lesson for lesson in lessons if lesson.samples]
 
     def correct(
@@ -208,13 +183,9 @@ class Teacher:
 
     def keep_robot_settings(self) -> None:
         """Store the settings that describe the robot, which wait for no lesson."""
-        store, settings = self.store, self.settings
-
-        def wanted() -> dict[str, str]:
-            return settings.to_keep('always', store.contents.settings)
-
-        if self.backlog or wanted() != store.contents.settings:
-            self._trainer.submit(lambda: store.keep_settings(wanted(), store.contents.signature))
+        stored = self.store.contents.settings
+        if self.backlog or self.settings.to_keep('always', stored) != stored:
+            self._trainer.submit(self._keep_robot_settings)
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -238,6 +209,10 @@ class Teacher:
         for error in (lesson.exception() for lesson in lessons if lesson.done()):
             if error and not isinstance(error, Erased):
                 raise InputError(f'A lesson could not be written: {error}') from error
+
+    def _keep_robot_settings(self) -> None:
+        old = self.store.contents
+        self.store.keep_settings(self.settings.to_keep('always', old.settings), old.signature)
 
     def _lesson(self, label: str, gather: Callable[[], list[Observation]]) -> Future[Lesson]:
         try:

@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oisvm_place.errors import InputError
+from oisvm_place.labels import clean_label, label_key
 from oisvm_place.recordings.csv_text import write_csv
 from oisvm_place.recordings.labels import (
     Interval,
-    clean_label,
     intervals_of,
     label_at,
-    label_key,
     read_labels,
     write_labels,
 )

@@ -17,8 +17,8 @@ from oisvm_place import InputError, Pose
 from oisvm_place.cli.main import main
 from oisvm_place.features import CRFH
 from oisvm_place.kernels.histogram import HISTOGRAM
+from oisvm_place.sensors.observation import Observation
 from oisvm_place.simulation.building import Building
-from oisvm_place.store.lesson import Observation
 from oisvm_place.store.lesson_store import LessonStore
 from oisvm_place.store.packing import pack_cues, unpack_cues
 
@@ -41,7 +41,7 @@ def test_a_histogram_comes_back_exactly(bins):
 
 
 def test_a_histogram_takes_half_its_size():
-    histogram = CRFH()(next(Building(1).tour(frames=10)).image)
+    histogram = CRFH()(next(Building(2).tour(frames=10)).image)
     assert len(pack_cues(histogram)['']) < 0.5 * histogram.nbytes
 
 

@@ -118,7 +118,10 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(new_teacher, cloud, tmp_pat
             opened = new_teacher(path, copy=True)
         except InputError:
             continue
-        assert (opened.lessons(), opened.poses('den')) == (teacher.lessons(), teacher.poses('den'))
+        assert (opened.lessons(), opened.store.contents.poses('den')) == (
+            teacher.lessons(),
+            teacher.store.contents.poses('den'),
+        )
         assert opened.model.scores(probe) == pytest.approx(teacher.model.scores(probe))
         opened.close()
 

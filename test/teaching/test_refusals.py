@@ -9,8 +9,8 @@ import pytest
 from oisvm_place import InputError, PipeInspector
 from oisvm_place.cli.main import main
 from oisvm_place.learners.oisvm_solver import OISVMSolver
+from oisvm_place.sensors.observation import Observation
 from oisvm_place.simulation.pipe import Drive
-from oisvm_place.store.lesson import Observation
 from oisvm_place.store.lesson_store import LessonStore
 
 POISON = 50  # The solver below fails on points that lie past this.

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from oisvm_place.errors import InputError
-from oisvm_place.recordings.labels import Interval
+from oisvm_place.recordings.labels import Interval, without_overlaps
+from oisvm_place.sensors.observation import Observation
 from oisvm_place.sensors.pose import Pose
-from oisvm_place.store.intervals import labeled_intervals
-from oisvm_place.store.lesson import Observation
 
 
 def drive(teacher, points, start):
@@ -79,7 +78,7 @@ def test_refusals_give_their_reason_and_change_nothing(new_teacher, cloud):
 
 
 def test_labels_past_the_limit_are_refused(new_teacher, cloud, monkeypatch):
-    monkeypatch.setattr('oisvm_place.store.labels.MAX_LABELS', 2)
+    monkeypatch.setattr('oisvm_place.labels.MAX_LABELS', 2)
     teacher = new_teacher()
     for label in 'aba':
         teacher.teach(cloud(0), label).result()
@@ -212,8 +211,12 @@ def test_numpy_numbers_are_stored_as_numbers_and_a_lost_pose_as_none(new_teacher
     teacher = new_teacher()
     poses = [np.float32([1, 2, 3]), Pose(1, np.nan, 0), Pose(np.inf, 0, 0)]
     lesson = teacher.teach(cloud(0, 3), 'hall', np.arange(3), poses).result()
-    assert (lesson.start, lesson.end, teacher.poses('hall')) == (0, 2, [Pose(1, 2, 3)])
-    assert 'x, y and yaw' in refusal(teacher.teach(cloud(0, 1), 'hall', poses=[(1, 2)]))
+    assert (lesson.start, lesson.end, teacher.store.contents.poses('hall')) == (
+        0,
+        2,
+        [Pose(1, 2, 3)],
+    )
+    assert 'x, y and yaw' in refusal(teacher.teach(cloud(0, 1), 'hall', [None], [(1, 2)]))
     assert 'empty' in refusal(teacher.teach(cloud(0), None))
 
 
@@ -222,8 +225,8 @@ def test_lessons_become_intervals_in_which_the_later_one_wins(new_teacher, cloud
     teacher.teach(cloud(0, 11), 'a', range(11))
     teacher.teach(cloud(0, 3), 'b', [4, 5, 6])
     teacher.teach(cloud(0), 'c').result()
-    lessons = teacher.lessons()
-    assert labeled_intervals(lessons) == [
+    spans = [Interval(*span, each.label) for each in teacher.lessons() for span in each.spans]
+    assert without_overlaps(spans) == [
         Interval(0, pytest.approx(4, abs=1e-3), 'a'),
         Interval(4, 6, 'b'),
         Interval(pytest.approx(6, abs=1e-3), 10, 'a'),

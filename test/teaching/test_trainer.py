@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from oisvm_place.errors import InputError
-from oisvm_place.store.lesson import Observation
+from oisvm_place.sensors.observation import Observation
 from oisvm_place.store.lesson_store import LessonStore
 
 

@@ -24,12 +24,11 @@ from oisvm_place.experiments.comparison.settings import CompareSettings
 from oisvm_place.experiments.jobs import Jobs
 from oisvm_place.experiments.splits import split
 from oisvm_place.kernels.dense import RBF
+from oisvm_place.labels import HEALTHY, label_key
 from oisvm_place.learners.isvm_solver import ISVMSolver
 from oisvm_place.learners.libsvm_solver import BatchSolver
 from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
-from oisvm_place.pipes.results import HEALTHY
-from oisvm_place.recordings.labels import label_key
 
 Record: TypeAlias = dict[str, Any]
 

@@ -15,8 +15,8 @@ from oisvm_place.experiments.splits import Split, folds
 from oisvm_place.experiments.tuning.grid import Grid, S
 from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.learners.solver import Predictor
+from oisvm_place.learners.thinning import gaps_between, thin
 from oisvm_place.limits import check_limit
-from oisvm_place.store.thinning import gaps_between, thin
 
 FOLDS = 5
 MAX_SAMPLES = 20_000  # Their kernel matrix takes 3.2 GB.

@@ -28,9 +28,9 @@ from oisvm_place.kernels.dense import RBF
 from oisvm_place.kernels.fusion import Fusion
 from oisvm_place.kernels.histogram import SparseChi2
 from oisvm_place.kernels.precomputed import Precomputed
+from oisvm_place.labels import Spellings
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.recordings.items import Frame
-from oisvm_place.recordings.labels import Spellings
 from oisvm_place.recordings.recording import Recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.settings import RoomSettings

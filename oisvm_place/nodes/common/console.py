@@ -8,11 +8,11 @@ from rclpy.clock import Clock, ClockType
 from std_srvs.srv import Trigger
 
 from oisvm_place import msg, srv
+from oisvm_place.labels import HEALTHY, is_healthy
 from oisvm_place.nodes.common.base import BaseNode, latched
 from oisvm_place.nodes.common.process import Stop, Stopped
 from oisvm_place.nodes.common.settings import SubjectSettings
 from oisvm_place.nodes.common.terminal import Terminal
-from oisvm_place.pipes.results import HEALTHY, is_healthy
 from oisvm_place.sensors.messages import stamp_of
 
 HELP = """\

@@ -12,12 +12,12 @@ from std_srvs.srv import Trigger
 from oisvm_place import srv
 from oisvm_place.errors import InputError
 from oisvm_place.experiments.scores import Confusion
+from oisvm_place.labels import label_key
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.process import Stop
 from oisvm_place.nodes.common.settings import PlayerParameters
 from oisvm_place.nodes.pipes.playback import LidarPlayback
 from oisvm_place.nodes.rooms.playback import CameraPlayback
-from oisvm_place.recordings.labels import label_key
 from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.sensors.messages import stamp_of

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from oisvm_place.pipes.results import UNCLASSIFIED, Finding
+from oisvm_place.labels import UNCLASSIFIED
+from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.survey.pictures import color_range, cross_section, wall_strips
 from oisvm_place.pipes.survey.survey import Survey
 from oisvm_place.pipes.survey.tables import clock_text, position_text

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from oisvm_place.errors import InputError
+from oisvm_place.labels import HEALTHY, NOT_IN_A_PIPE
 from oisvm_place.pipes.inspector import PipeInspector
-from oisvm_place.pipes.results import HEALTHY, NOT_IN_A_PIPE, Finding, PipeState
+from oisvm_place.pipes.results import Finding, PipeState
 from oisvm_place.pipes.survey.wall import UnrolledWall
 from oisvm_place.recordings.items import Sweep
 

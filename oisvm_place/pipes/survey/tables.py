@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from oisvm_place.pipes.results import HEALTHY, Finding
+from oisvm_place.labels import HEALTHY
+from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.survey.survey import Passage, Survey
 from oisvm_place.recordings.csv_text import write_csv
 

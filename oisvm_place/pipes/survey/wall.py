@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from oisvm_place.arrays import Floats
+from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.geometry.section import SECTORS
 from oisvm_place.pipes.odometer import ASSUMED_SPEED
-from oisvm_place.pipes.results import HEALTHY, PipeState
+from oisvm_place.pipes.results import PipeState
 
 _MOST_COLUMNS = 6000
 _FINEST = 0.04  # Meters a column.
