@@ -7,6 +7,8 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from oisvm_place.files import write_whole
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -57,7 +59,7 @@ class Page:
         self._parts.append(f'<figure>{image}{_tag("figcaption", caption)}</figure>')
 
     def save(self, path: str | Path) -> None:
-        Path(path).write_text('\n'.join([*self._parts, '</html>\n']), encoding='utf-8')
+        write_whole(path, '\n'.join([*self._parts, '</html>\n']))
 
 
 def _tag(name: str, content: object) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from oisvm_place.cli.options import print_result, progress
 from oisvm_place.errors import InputError
+from oisvm_place.files import write_whole
 
 if TYPE_CHECKING:
     from oisvm_place.experiments.jobs import Jobs
@@ -73,6 +74,6 @@ def check_output(path: Path, option: str, suffixes: tuple[str, ...]) -> None:
 def publish(args: argparse.Namespace, result: Mapping[str, Any], page: 'Page', text: str) -> None:
     """Write the report and its numbers, and print the summary."""
     numbers = args.report.with_suffix('.json')
-    numbers.write_text(json.dumps(result, indent=2, ensure_ascii=False) + '\n', encoding='utf-8')
+    write_whole(numbers, json.dumps(result, indent=2, ensure_ascii=False) + '\n')
     page.save(args.report)
     print_result(args, result, f'{text}\n\nWrote {args.report} and {numbers}.')

@@ -52,10 +52,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.getLogger('oisvm_place').setLevel(logging.INFO)
     try:
         args.run(args)
-    except BrokenPipeError:
-        return 1
+        sys.stdout.flush()
     except (InputError, OSError) as error:
-        print(f'oisvm-place: {error}', file=sys.stderr)
+        if not isinstance(error, BrokenPipeError):
+            print(f'oisvm-place: {error}', file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again as it exits, and print the exception.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:
         return 130

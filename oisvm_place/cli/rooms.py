@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -99,7 +98,7 @@ def _teach(args: argparse.Namespace) -> None:
 def _run(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.rooms import run
     from oisvm_place.experiments.timeline import Timeline
-    from oisvm_place.recordings.csv_text import write_csv
+    from oisvm_place.recordings.csv_text import save_csv, write_csv
 
     if args.csv and args.csv.exists() and args.model.exists() and args.csv.samefile(args.model):
         raise InputError(f'--csv would overwrite the model {args.model}. Give another file.')
@@ -115,10 +114,11 @@ def _run(args: argparse.Namespace) -> None:
                 figures = round(room.confidence, 4), round(room.novelty, 4)
                 yield [frame.stamp, room.label, *figures, room.top_label, frame.label or '']
 
-        output = args.csv.open('w', encoding='utf-8-sig', newline='') if args.csv else None
-        with output or nullcontext(sys.stdout) as file:
-            header = ['stamp', 'label', 'confidence', 'novelty', 'top_label', 'recorded_label']
-            write_csv(file, header, rows())
+        header = ['stamp', 'label', 'confidence', 'novelty', 'top_label', 'recorded_label']
+        if args.csv:
+            save_csv(args.csv, header, rows())
+        else:
+            write_csv(sys.stdout, header, rows())
     if timeline:
         timeline.save()
 

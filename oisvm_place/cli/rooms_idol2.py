@@ -6,6 +6,7 @@ from pathlib import Path
 from oisvm_place.cli.experiment import add_experiment_options, check_output, jobs_of, publish
 from oisvm_place.cli.options import Commands, add_settings, given_settings
 from oisvm_place.experiments.idol2.settings import Idol2Settings
+from oisvm_place.files import written_whole
 
 
 def add_commands(commands: Commands) -> None:
@@ -38,5 +39,6 @@ def _run(args: argparse.Namespace) -> None:
     result = {'note': args.note, 'curves': curves, 'published': report.PUBLISHED, **found}
     figure = report.figure_2(curves, args.note)
     if args.figure:
-        figure.savefig(args.figure)
+        with written_whole(args.figure) as partial:
+            figure.savefig(partial)
     publish(args, result, report.page(result, figure), report.summary(result))

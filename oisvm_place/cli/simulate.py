@@ -8,6 +8,7 @@ from typing import Any
 
 from oisvm_place.cli.options import Commands, add_settings, given_settings, progress
 from oisvm_place.errors import InputError
+from oisvm_place.files import written_whole
 from oisvm_place.limits import MAX_BEAMS, MAX_LABELS
 from oisvm_place.settings import Settings, setting
 
@@ -104,6 +105,8 @@ def _write_data_set(out: Path, data_set: _DataSet) -> None:
     if out.exists() and any(out.iterdir()):
         raise InputError(f'{out} is not empty. Remove it, or choose another name.')
     sequences = [s for s in SEQUENCES if s[0] in data_set.robots and s[1] in data_set.lightings]
-    files = write_sequences(out, sequences, data_set.frames, data_set.building)
-    for _ in progress(files, 'Touring', len(sequences) * data_set.frames):
-        pass
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with written_whole(out) as partial:
+        files = write_sequences(partial, sequences, data_set.frames, data_set.building)
+        for _ in progress(files, 'Touring', len(sequences) * data_set.frames):
+            pass

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from oisvm_place.colors import color_of
 from oisvm_place.errors import InputError
+from oisvm_place.files import written_whole
 from oisvm_place.rooms.room import Room
 
 FORMATS = ('.png', '.svg', '.pdf')
@@ -55,7 +56,8 @@ class Timeline:
             lanes.set_title(f'{self._title}{key}', loc='left')
             below.stairs(confidences, edges, fill=True, color='0.55')
             below.set(xlabel='seconds', ylabel='confidence', xlim=(0, edges[-1]), ylim=(0, 1))
-            figure.savefig(self._path)
+            with written_whole(self._path) as partial:
+                figure.savefig(partial)
 
 
 def _spans(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from oisvm_place.errors import InputError
+from oisvm_place.files import written_whole
 
 DELIMITERS = ',;\t'
 # Text that already starts with apostrophes is guarded too, so that the guard can be taken off.
@@ -26,6 +27,17 @@ def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[objec
     writer = csv.writer(file, lineterminator='\n')
     writer.writerow(map(_guarded, header))
     writer.writerows(map(_guarded, row) for row in rows)
+
+
+def save_csv(
+    path: str | Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    encoding: str = 'utf-8-sig',
+) -> None:
+    """Write a table to a file, whole or not at all. Excel needs the BOM to recognize UTF-8."""
+    with written_whole(path) as partial, partial.open('w', encoding=encoding, newline='') as file:
+        write_csv(file, header, rows)
 
 
 def _guarded(cell: object) -> object:

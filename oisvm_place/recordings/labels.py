@@ -10,7 +10,7 @@ from typing import NamedTuple
 from oisvm_place.errors import InputError
 from oisvm_place.labels import Spellings
 from oisvm_place.recordings.bag_file import whole_bag
-from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, read_rows, unguarded, write_csv
+from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, read_rows, save_csv, unguarded
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
 _SLACK_SECONDS = 1e-5
@@ -69,9 +69,8 @@ def without_overlaps(given: Iterable[Interval]) -> list[Interval]:
 
 
 def write_labels(path: str | Path, intervals: Iterable[Interval]) -> None:
-    with Path(path).open('w', encoding='utf-8', newline='') as file:
-        rows = ((float(start), float(end), label) for start, end, label in intervals)
-        write_csv(file, Interval._fields, rows)
+    rows = ((float(start), float(end), label) for start, end, label in intervals)
+    save_csv(path, Interval._fields, rows, 'utf-8')
 
 
 def read_labels(path: str | Path, span: tuple[float, float] | None = None) -> list[Interval]:

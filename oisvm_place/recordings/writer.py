@@ -1,8 +1,9 @@
 """Writes ROS 2 bags that `ros2 bag play` and `open_recording` both read."""
 
 import math
-import shutil
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import numpy as np
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
+from oisvm_place.files import written_whole
 from oisvm_place.recordings.bag_file import check_sqlite_path, standard_types
 from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, labels_path, write_labels
@@ -31,22 +33,34 @@ class BagWriter:
         self.path = Path(path)
         if self.path.exists():
             raise InputError(f'{path} exists already. Remove it, or choose another name.')
-        check_sqlite_path(self.path)
+        check_sqlite_path(self.path.resolve())
         self._encoding, self._quality = encoding, quality
         self._types = standard_types(2)
         self._connections: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
-        from rosbags.rosbag2 import Writer
-
-        self._writer = Writer(self.path, version=_METADATA_VERSION)  # type: ignore[arg-type]
-        self._writer.open()
+        self._open = self._opened()
+        self._writer = self._open.__enter__()
         return self
 
     def __exit__(self, *error: Any) -> None:
-        self._writer.__exit__(*error)
-        if error[0] is not None:
-            shutil.rmtree(self.path)
+        self._open.__exit__(*error)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        from rosbags.rosbag2 import Writer
+
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with (
+                written_whole(self.path) as partial,
+                Writer(partial, version=_METADATA_VERSION) as writer,  # type: ignore[arg-type]
+            ):
+                yield writer
+        except sqlite3.OperationalError as error:
+            raise InputError(
+                f'{self.path} cannot be written: {error}. Is the disk full?'
+            ) from error
 
     def frame(self, frame: Frame) -> None:
         """Write a frame's pose, if it has one, and then its image."""
@@ -103,7 +117,7 @@ class BagWriter:
         self._write('/imu', 'sensor_msgs/Imu', stamp, 'base_link', *fields)
 
     def labels(self, intervals: Iterable[Interval]) -> None:
-        write_labels(labels_path(self.path), intervals)
+        write_labels(labels_path(self._writer.path), intervals)
 
     def _geometry(self, name: str, *fields: Any) -> Any:
         return self._types.types[f'geometry_msgs/msg/{name}'](*fields)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from oisvm_place.experiments.scores import text_table
+from oisvm_place.files import write_whole
 from oisvm_place.report import Page
 
 _SHOWN = 10
@@ -18,7 +19,7 @@ def write_parameters(path: Path, values: Mapping[str, Any]) -> None:
     """Write a file for every node. An empty list has no ROS type, so it becomes empty text."""
     plain = {name: (list(v) or '') if isinstance(v, tuple) else v for name, v in values.items()}
     text = yaml.safe_dump({'/**': {'ros__parameters': plain}}, allow_unicode=True, sort_keys=False)
-    path.write_text(text, encoding='utf-8')
+    write_whole(path, text)
 
 
 def summary(result: Mapping[str, Any]) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
+from oisvm_place.files import write_whole
 from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.survey.survey import Passage, Survey
-from oisvm_place.recordings.csv_text import write_csv
+from oisvm_place.recordings.csv_text import save_csv, write_csv
 
 FINDING_COLUMNS = [
     'recording',
@@ -44,8 +45,7 @@ def position_text(finding: Finding) -> str:
 
 def write_findings(path: Path, surveys: Iterable[Survey]) -> None:
     rows = (_row(survey.name, finding) for survey in surveys for finding in survey.findings)
-    with path.open('w', encoding='utf-8-sig', newline='') as file:
-        write_csv(file, FINDING_COLUMNS, rows)
+    save_csv(path, FINDING_COLUMNS, rows)
 
 
 def write_draft(folder: Path, survey: Survey) -> Path:
@@ -56,7 +56,7 @@ def write_draft(folder: Path, survey: Survey) -> Path:
     names = (f'{survey.name}.draft{f"-{n}" if n > 1 else ""}.csv' for n in count(1))
     paths = (folder / name for name in names)
     path = next(path for path in paths if not path.exists() or path.read_bytes() == content)
-    path.write_bytes(content)
+    write_whole(path, content)
     return path
 
 
