@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_LABEL_LENGTH, MAX_LABELS, check_limit
@@ -14,6 +15,7 @@ _LISTED = 30  # Labels in an error.
 _INVISIBLE = dict.fromkeys([0x200B, 0xFEFF])  # Zero-width spaces, which come with pasted text.
 
 
+@lru_cache(4 * MAX_LABELS, typed=True)
 def clean_label(text: str) -> str:
     """Return `text` trimmed, with single spaces and composed accents."""
     label = unicodedata.normalize('NFC', ' '.join(str(text).translate(_INVISIBLE).split()))
@@ -25,6 +27,7 @@ def clean_label(text: str) -> str:
     return label
 
 
+@lru_cache(4 * MAX_LABELS, typed=True)
 def label_key(label: str) -> str:
     """Return what all spellings of one label have in common."""
     return unicodedata.normalize('NFKC', clean_label(label)).casefold()

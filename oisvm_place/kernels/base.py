@@ -48,6 +48,8 @@ class Store(ABC):
 class Kernel(ABC):
     """An immutable similarity between samples."""
 
+    neighbors_at_once = 1  # More pay where making a store costs more than the wasted pairs.
+
     @property
     def positive_definite(self) -> bool:
         return True
@@ -69,6 +71,12 @@ class Kernel(ABC):
                 'Give finite samples and scale them down, or lower gamma.'
             )
         return diagonal
+
+    def between_neighbors(self, samples: Samples) -> Floats:
+        """Return the kernel between each sample and the one before it."""
+        size = self.neighbors_at_once
+        blocks = (samples[start : start + size + 1] for start in range(0, len(samples) - 1, size))
+        return np.concatenate([[], *(self(each[1:], each[:-1]).diagonal() for each in blocks)])
 
     def __call__(self, samples: Samples, others: Samples) -> Floats:
         return self.store(others).rows(samples)

@@ -16,6 +16,8 @@ Formula = tuple[int, float, int, float]  # Kind, gamma, degree, coef0.
 class DenseKernel(Kernel):
     """A kernel whose samples are rows of one length."""
 
+    neighbors_at_once = 32
+
     @property
     @abstractmethod
     def formula(self) -> Formula: ...

@@ -45,6 +45,12 @@ class Fusion(Kernel):
             diagonal += self.weights[name] * kernel.diagonal(_cue(samples, name))
         return diagonal
 
+    def between_neighbors(self, samples: Samples) -> Floats:
+        values = [
+            self.kernels[name].between_neighbors(_cue(samples, name)) for name in self.kernels
+        ]
+        return np.array([*self.weights.values()]) @ values
+
 
 class _FusionStore(Store):
     def __init__(self, parts: dict[str, Store], weights: dict[str, float]) -> None:

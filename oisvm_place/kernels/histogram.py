@@ -28,13 +28,14 @@ def check_histogram(sample: Sample) -> None:
 
 def compact(histogram: Array) -> dict[str, Array]:
     """Return it in under half the bytes: its bins lie close together, and few values differ."""
-    steps = np.diff(histogram['bin'], prepend=np.uint32(0))
-    values = np.unique(histogram['value'])
+    steps = histogram['bin'].copy()
+    steps[1:] -= histogram['bin'][:-1]
+    values, picks = np.unique(histogram['value'], return_inverse=True)
     return {
         'steps': np.minimum(steps, _LONG_STEP).astype(np.uint16),
         'long_steps': steps[steps >= _LONG_STEP],
         'values': values,
-        'picks': values.searchsorted(histogram['value']).astype(np.min_scalar_type(len(values))),
+        'picks': picks.astype(np.min_scalar_type(len(values))),
     }
 
 
@@ -76,6 +77,7 @@ class SparseChi2(Kernel, Settings):
     """
 
     gamma: float = setting(1.0, 'Sharpness of the χ² kernel', low=1e-6, high=1e3)
+    neighbors_at_once = 16
 
     def store(self, samples: Samples = ()) -> Store:
         return _HistogramStore(self.gamma, samples)

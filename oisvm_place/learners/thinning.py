@@ -13,7 +13,7 @@ OLDEST_WORTH = 0.5  # Of a label's oldest sample, beside its newest. Without it,
 def gaps_between(samples: Sequence[Sample], kernel: Kernel) -> Floats:
     """Return how unlike the one before it each sample is: 0 for a copy, and 1 for the first."""
     own = kernel.checked_diagonal(samples)
-    shared = np.array([kernel([b], [a])[0, 0] for a, b in zip(samples, samples[1:])])
+    shared = kernel.between_neighbors(samples)
     total = own[1:] + own[:-1]
     return np.append(1.0, np.clip((total - 2 * shared) / np.maximum(abs(total), 1e-12), 0, 1))
 

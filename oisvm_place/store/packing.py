@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,11 +18,15 @@ ALIGNMENT = 16
 def pack(arrays: Mapping[str, Array]) -> bytes:
     """Return the same bytes for the same arrays, in whatever order they are given."""
     named = [(name, np.asarray(arrays[name])) for name in sorted(arrays)]
-    header = json.dumps(
-        [(name, a.dtype.descr if a.dtype.names else a.dtype.str, a.shape) for name, a in named]
-    )
-    parts = [f'{header}\n'.encode(), *(array.tobytes() for _, array in named)]
+    header = _header(*((name, array.dtype, array.shape) for name, array in named))
+    parts = [header, *(array.tobytes() for _, array in named)]
     return b''.join(part + bytes(-len(part) % ALIGNMENT) for part in parts)
+
+
+@lru_cache
+def _header(*arrays: tuple[str, np.dtype, tuple[int, ...]]) -> bytes:
+    listed = [(name, kind.descr if kind.names else kind.str, shape) for name, kind, shape in arrays]
+    return f'{json.dumps(listed)}\n'.encode()
 
 
 def unpack(packed: bytes) -> dict[str, Array]:

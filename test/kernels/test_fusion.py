@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 from oisvm_place.errors import InputError
-from oisvm_place.kernels.dense import RBF
+from oisvm_place.kernels.dense import RBF, Linear
 from oisvm_place.kernels.fusion import Fusion
 from oisvm_place.kernels.matching import Matching
 
@@ -53,3 +53,13 @@ def test_a_sample_that_one_cue_refuses_stays_in_none(bad):
 def test_bad_weights_are_refused(weights):
     with pytest.raises(InputError, match='weights'):
         Fusion(KERNELS, weights)
+
+
+@pytest.mark.parametrize('count', [1, 2, 33, 70])
+def test_neighbors_get_the_kernel_of_each_pair(count):
+    rows = np.random.default_rng(0).normal(size=(count, 2, 3))
+    kernel = Fusion({'a': RBF(0.5), 'b': Linear()}, [1, 3])
+    a, b = rows[1:], rows[:-1]
+    rbf, dot = np.exp(-0.5 * ((a - b)[:, 0] ** 2).sum(1)), (a * b)[:, 1].sum(1)
+    ours = kernel.between_neighbors([dict(zip('ab', row)) for row in rows])
+    np.testing.assert_allclose(ours, (rbf + 3 * dot) / 4, atol=1e-6)
