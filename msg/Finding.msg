@@ -16,3 +16,6 @@ float32 ovality         # Percent.
 float32 diameter        # Of the sound pipe around it, in meters.
 uint32 scans
 uint32 passes
+string shape            # What it looks like, whatever it is called: deposit, cavity, step and so on.
+bool at_least           # The depth is only a lower bound.
+bool open               # The sensor is still in it, so it may grow.

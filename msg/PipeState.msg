@@ -12,3 +12,12 @@ float32 section_lost    # Percent of the cross-section.
 float32 noise           # Of a range, in meters.
 string clock_reference  # Where twelve o'clock comes from: imu, mounting or sensor.
 string tour             # The label that a guided tour is teaching now. Empty without a tour.
+string shape            # Of the sound pipe: round, egg, box or measured.
+float32 width           # Of the sound pipe, in meters.
+float32 height
+float32 level           # Meters of water or silt above the invert.
+float32 lining          # Meters by which the wall lies inward all round.
+float32 wall_loss       # Meters by which a broad part of it lies outward.
+float32 seen            # Percent of the way around.
+bool odometry_lost
+string unmeasured       # Why there are no measurements. Empty if there are.

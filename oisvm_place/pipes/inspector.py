@@ -18,7 +18,7 @@ from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.geometry.section import SECTORS
 from oisvm_place.pipes.learning import lesson_label, pipe_spec
 from oisvm_place.pipes.raw_scan import raw_scan
-from oisvm_place.pipes.results import Finding, PipeState
+from oisvm_place.pipes.results import Feature, Finding, PipeState
 from oisvm_place.pipes.scan_reader import Reading, ScanReader, readings
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
@@ -83,6 +83,11 @@ class PipeInspector(Teachable[PipeSettings]):
         """The defects that have been passed, by id, as the lessons now name them."""
         self._revise(math.inf)
         return self._findings.present()
+
+    @property
+    def features(self) -> list[Feature]:
+        """What belongs to the pipe, in the order in which it was first passed."""
+        return []
 
     def updates(self) -> list[Finding]:
         """Return the findings that were passed or renamed since the last call."""
@@ -172,7 +177,16 @@ def _state(reading: Reading, answer: Classification) -> PipeState:
     head = reading.stamp, *answer, reading.distance, reading.unit
     if not (profile := reading.profile):
         nan, wall = math.nan, np.full(SECTORS, np.nan, np.float32)
-        return PipeState(*head, nan, nan, nan, nan, reading.clock_reference, (nan, nan), wall)
+        sizes = nan, nan, nan, nan
+        why = 'The scan shows no wall of a pipe around the sensor.'
+        return PipeState(
+            *head, *sizes, reading.clock_reference, (nan, nan), wall, wall, unmeasured=why
+        )
     sizes = 2 * profile.radius, 100 * profile.ovality, 100 * profile.lost, profile.noise
     sensor = -profile.sensor.imag, profile.sensor.real
-    return PipeState(*head, *sizes, reading.clock_reference, sensor, profile.wall)
+    sound = 2 * profile.sound_radius
+    walls = profile.wall, np.full(SECTORS, profile.sound_radius, np.float32)
+    seen = 100 * np.count_nonzero(profile.wall == profile.wall) / SECTORS
+    more = 'round', sound, sound, 0.0, 0.0, 0.0, seen
+    fields = *head, *sizes, reading.clock_reference, sensor, *walls, *more
+    return PipeState(*fields)

@@ -5,12 +5,31 @@ looking along x. A `wall` is the distance in meters from the pipe's axis at equa
 the first step starting at twelve o'clock. It is NaN where the wall was not seen.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats
 from oisvm_place.labels import HEALTHY, NOT_IN_A_PIPE
+
+OVALITY_LIMIT = 5.0  # Percent. A stretch past a limit is a finding.
+LEVEL_LIMIT = 10.0  # Percent of the height.
+
+# What a finding looks like, whatever it was taught to be called.
+FINDING_SHAPES = (
+    'intrusion',  # Something narrow stands in.
+    'ragged',  # Something stands in, and beams pass through it, as with roots.
+    'deposit',  # Something broad and shallow lies on a part of the wall.
+    'cavity',  # A part of the wall lies outward.
+    'opening',  # A part of the wall gives no return: a hole, or a connection.
+    'step',  # The whole wall is displaced sideways, as at a joint.
+    'deformation',  # The section is oval.
+    'sediment',  # A level floor that returns beams.
+    'water',  # A level floor that returns hardly any.
+    'lining',  # The wall lies inward all round.
+    'wall loss',  # The wall lies outward over a long stretch, or all round.
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +49,16 @@ class PipeState:
     clock_reference: str  # Where twelve o'clock comes from: 'imu', 'mounting' or 'sensor'.
     sensor: tuple[float, float]  # Its y and z.
     wall: Array = field(compare=False, repr=False)
+    reference: Array = field(compare=False, repr=False)  # The sound pipe's wall.
+    shape: str = ''  # Of the reference: 'round', 'egg', 'box' or 'measured'.
+    width: float = math.nan  # Of the reference, in meters.
+    height: float = math.nan
+    level: float = math.nan  # Meters of water or silt above the invert; 0 if there is none.
+    lining: float = math.nan  # Meters by which the wall lies inward all round.
+    wall_loss: float = math.nan  # Meters by which a broad part of it lies outward.
+    seen: float = 0.0  # Percent of the way around. Water and silt are measured, so they count.
+    odometry_lost: bool = False
+    unmeasured: str = ''  # Why there are no measurements, as a sentence; empty if there are.
 
     @property
     def in_pipe(self) -> bool:
@@ -62,6 +91,24 @@ class Finding:
     scans: int
     passes: int
     wall: Array = field(compare=False, repr=False)
+    reference: Array = field(compare=False, repr=False)  # The sound pipe's wall.
+    shape: str = 'deposit'  # One of FINDING_SHAPES.
+    at_least: bool = False  # The depth is only a lower bound.
+    open: bool = False  # The sensor is still in it, so it may grow.
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """Something that belongs to the pipe, and is no defect."""
+
+    kind: str  # 'joint', 'ribs', 'bend', 'manhole', or HEALTHY for a finding that was taught so.
+    start: float
+    end: float
+    unit: str
+    start_stamp: float
+    end_stamp: float
+    clock: float = math.nan  # Hours; NaN if it goes all round.
+    depth: float = math.nan  # Meters: a joint's step, the height of ribs, or a finding's depth.
 
 
 def wall_points(wall: Array) -> Floats:

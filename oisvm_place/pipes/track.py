@@ -113,6 +113,8 @@ class Track:
             self.scans,
             self.passes,
             profile.wall,
+            np.full(len(profile.wall), profile.sound_radius, np.float32),
+            'opening' if math.isnan(extent.depth) else 'cavity' if extent.depth < 0 else 'deposit',
         )
 
     def _keep(self, evidence: list[Evidence]) -> bool:

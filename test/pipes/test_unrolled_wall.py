@@ -6,7 +6,9 @@ from oisvm_place.pipes.survey.wall import UnrolledWall
 
 
 def state_at(distance, wall):
-    return PipeState(0, 'healthy', 1, '', distance, 'm', 0.6, 0, 0, 0.008, 'imu', (0, 0), wall)
+    return PipeState(
+        0, 'healthy', 1, '', distance, 'm', 0.6, 0, 0, 0.008, 'imu', (0, 0), wall, wall
+    )
 
 
 def test_a_long_drive_keeps_a_bounded_picture_with_depths_in_place():
