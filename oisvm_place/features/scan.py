@@ -1,8 +1,16 @@
 """One sweep of a LiDAR."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from oisvm_place.arrays import Array
+
+
+class Mounting(NamedTuple):
+    """How a scanner that looks across the direction of travel sits on its robot."""
+
+    up_angle: float  # The scan angle that points up on a level robot.
+    sense: int  # 1 if the scanner's z axis points forward, and -1 if backward.
 
 
 @dataclass(frozen=True)
@@ -14,3 +22,4 @@ class Scan:
     angle_increment: float
     range_min: float = 0.0
     range_max: float = float('inf')
+    mounting: Mounting | None = field(default=None, kw_only=True)  # From tf.

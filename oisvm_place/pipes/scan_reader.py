@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oisvm_place.arrays import Floats
 from oisvm_place.errors import InputError
@@ -13,6 +13,7 @@ from oisvm_place.pipes.geometry.profile import Profile, Profiler, View
 from oisvm_place.pipes.geometry.section import raw_ranges
 from oisvm_place.pipes.odometer import Odometer
 from oisvm_place.pipes.settings import PipeSettings
+from oisvm_place.pipes.top import top_of
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.sensors.pose import Pose
 
@@ -42,7 +43,6 @@ class ScanReader:
             sectors_between(settings.blind_sectors),
             settings.nominal_diameter / 2,
             settings.tolerance / 100,
-            1 if settings.sensor_faces == 'forward' else -1,
         )
 
     def read(self, scan: Scan, stamp: float, pose: Pose | None, roll: float | None) -> Reading:
@@ -52,7 +52,9 @@ class ScanReader:
         odometer.update(stamp, pose)
         if odometer.rewound:
             self.forget_the_pipe()
-        top, reference = self._top(roll)
+        top, sense, reference = top_of(scan, roll, self._settings)
+        if sense != self._view.sense:
+            self._view = replace(self._view, sense=sense)
         profile = self._profiler(scan, self._view, odometer.advance, top)
         sample = None
         if profile:
@@ -61,13 +63,6 @@ class ScanReader:
 
     def forget_the_pipe(self) -> None:
         self._profiler = Profiler()
-
-    def _top(self, roll: float | None) -> tuple[float, str]:
-        """Return the scan angle of twelve o'clock, and where that knowledge comes from."""
-        mounted = math.radians(self._settings.up_angle)
-        if roll is not None and math.isfinite(roll):
-            return mounted - self._view.sense * roll, 'imu'
-        return mounted, 'mounting' if mounted else 'sensor'
 
 
 def readings(

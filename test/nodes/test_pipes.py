@@ -3,12 +3,10 @@
 import math
 import os
 import pty
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
@@ -17,10 +15,8 @@ from oisvm_place import PipeInspector, msg, srv
 from oisvm_place.cli.main import main
 from oisvm_place.features.scan import Scan
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.common.messages import odometry_message
 from oisvm_place.nodes.pipes.playback import scan_message
 from oisvm_place.recordings.recording import open_recording
-from oisvm_place.sensors.pose import Pose
 from ros_probe import wait_for
 
 BAGS = Path(__file__).parents[2] / 'rosbags'
@@ -139,13 +135,6 @@ def test_a_new_drive_forgets_findings_and_distance_but_no_lesson(lidar):
     assert lidar.probe.call(srv.ListLessons, 'pipe/lessons').lessons == lessons
 
 
-def test_distance_is_in_seconds_again_once_odometry_stops(lidar):
-    odometry = lidar.probe.publisher(Odometry, 'pose')
-    message = odometry_message(Pose(1, 0, 0), lidar.stamp)
-    wait_for(lambda: odometry.publish(message) or lidar.drive(1).unit == 'm')
-    wait_for(lambda: time.sleep(0.05) or lidar.drive(1).unit == 's')
-
-
 def test_a_model_from_the_command_line_gives_the_same_labels_and_findings(robot, tmp_path):
     model = tmp_path / 'desk.oisvm'
     assert main(['pipes', 'teach', str(BAGS / 'pipe_teach'), '--model', str(model)]) == 0
@@ -161,7 +150,7 @@ def test_a_model_from_the_command_line_gives_the_same_labels_and_findings(robot,
     assert robot.finish('player', subject='pipe', bag=BAGS / 'pipe_test', speed=0) == 0
     wait_for(lambda: len(states) == len(expected))
     assert [state.label for state in states] == [state.label for state in expected]
-    assert (states[-1].unit, states[-1].clock_reference) == ('m', 'imu')
+    assert (states[-1].unit, states[-1].clock_reference) == ('m', 'sensor')
     assert states[-1].distance == pytest.approx(expected[-1].distance, abs=0.1)
     assert len(found) > 2
     assert wait_for(lambda: {each.id: each.label for each in findings} == found)

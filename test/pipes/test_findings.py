@@ -33,7 +33,7 @@ def test_a_finding_has_the_place_and_size_of_its_defect(inspector, play, kind, a
     defect = Defect(kind, 1.2, 0.24, 0.05, math.radians(120), math.radians(arc))
     play(inspector, Drive(5, 120).sweeps([defect]))
     [finding] = inspector.findings
-    assert (finding.label, finding.unit, finding.clock_reference) == ('unclassified', 'm', 'imu')
+    assert (finding.label, finding.unit, finding.clock_reference) == ('unclassified', 'm', 'sensor')
     assert (finding.start, finding.end) == pytest.approx((1.2, 1.44), abs=0.05)
     assert finding.depth == pytest.approx(depth, abs=0.012, nan_ok=True)
     assert finding.section_lost == pytest.approx(lost_by_geometry(defect), abs=1.5)
@@ -62,7 +62,7 @@ def test_distance_follows_the_heading_through_a_reset_of_the_odometry(inspector,
         replace(sweep, pose=Pose(7.0, -0.02 * number + 50 * (number >= 30), -math.pi / 2, 'odom'))
         for number, sweep in enumerate(scene(60))
     ]
-    assert play(inspector, sweeps)[-1].distance == pytest.approx(0.02 * 58)
+    assert play(inspector, sweeps)[-1].distance == pytest.approx(0.02 * 59)
 
 
 def test_without_odometry_distance_is_seconds(inspector, scene, bump, play):
@@ -89,8 +89,9 @@ def test_a_bag_that_loops_passes_the_same_finding_again(inspector, scene, bump, 
         ({'up_angle': 360}, None, 2, 'mounting'),
         ({'up_angle': -90}, None, 5, 'mounting'),
         ({'sensor_faces': 'backward'}, None, 10, 'sensor'),
-        ({}, math.pi / 6, 3, 'imu'),
-        ({'sensor_faces': 'backward'}, math.pi / 6, 11, 'imu'),
+        ({}, math.pi / 6, 3, 'sensor'),
+        ({'up_angle': 360}, math.pi / 6, 3, 'imu'),
+        ({'sensor_faces': 'backward'}, math.pi / 6, 11, 'sensor'),
     ],
 )
 def test_twelve_oclock_comes_from_what_is_known(

@@ -16,7 +16,7 @@ from oisvm_place.report import Page
 
 OVALITY_LIMIT = 5.0  # Percent, a usual one.
 _CLOCKS = {
-    'imu': 'Twelve o’clock is the top, by the IMU, if scan angle up_angle is the robot’s top.',
+    'imu': 'Twelve o’clock is the top, by the IMU and the scanner’s mounting.',
     'mounting': 'Twelve o’clock is the robot’s top, by the mounting angle; its roll is unknown.',
     'sensor': 'Relative to the sensor: twelve o’clock is its angle 0, and need not be the top.',
 }
