@@ -1,6 +1,7 @@
 """`oisvm-place simulate`: recordings of a simulated building or pipe."""
 
 import argparse
+import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -37,6 +38,15 @@ class _Drive(Settings):
     smallest: float = setting(
         0.0, 'Defect scans shallower than this many times the noise get no label', low=0
     )
+    bias: float = setting(0.0, 'Added to every range, in meters', low=-0.05, high=0.05)
+    shape: str = setting(
+        'round', 'The diameter is its width', choices=('round', 'egg', 'box', 'horseshoe')
+    )
+    joints: float = setting(0.0, 'Meters between joints; 0 is none', low=0)
+    ribs: float = setting(0.0, 'Meters between the ribs of a corrugated wall; 0 is none', low=0)
+    ovality: float = setting(0.0, 'The most that sound pipe has, in percent', low=0, high=30)
+    silt: float = setting(0.0, 'Its level in the middle third of the drive, in meters', low=0)
+    water: float = setting(0.0, 'Its level all along, in meters', low=0)
 
 
 @dataclass(frozen=True)
@@ -94,9 +104,21 @@ def _write_tour(out: Path, tour: _Tour) -> None:
 
 
 def _write_drive(out: Path, drive: _Drive) -> None:
-    from oisvm_place.simulation.pipe import write_drive
+    from oisvm_place.simulation.pipe import SCAN_RATE, SPEED, write_drive
+    from oisvm_place.simulation.pipe_wall import Pipework, Stretch
 
-    write_drive(out, **asdict(drive))
+    if max(drive.silt, drive.water) > drive.diameter / 3:
+        raise InputError(
+            f'Silt or water deeper than {drive.diameter / 3:.3g} m would cover the sensor.'
+        )
+    fields, length = asdict(drive), drive.scans * SPEED / SCAN_RATE
+    stretches = (
+        Stretch('silt', length / 3, 2 * length / 3, fields.pop('silt'), min(1, length / 9)),
+        Stretch('water', -math.inf, math.inf, fields.pop('water')),
+    )
+    built = {name: fields.pop(name) for name in ('shape', 'joints', 'ribs', 'ovality')}
+    pipework = Pipework(**built, stretches=tuple(each for each in stretches if each.size))
+    write_drive(out, **fields, pipework=None if pipework == Pipework() else pipework)
 
 
 def _write_data_set(out: Path, data_set: _DataSet) -> None:

@@ -1,17 +1,18 @@
 """A robot with a LiDAR, driving through a pipe that has defects.
 
 Angles around the pipe are clockwise from the top. Points in the cross-section are complex
-numbers, up + i right. A scan is taken at one instant and at one station along the pipe.
+numbers, up + i right. A scan or a cloud is taken at one instant.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.spatial.transform import Rotation
 
 from oisvm_place.arrays import Array, Floats
 from oisvm_place.features.scan import Scan
@@ -20,6 +21,9 @@ from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import intervals_of
 from oisvm_place.recordings.writer import BagWriter
 from oisvm_place.sensors.pose import Pose
+from oisvm_place.simulation.pipe_defects import KINDS, Defect
+from oisvm_place.simulation.pipe_lidar import Lidar3D
+from oisvm_place.simulation.pipe_wall import Pipework, TrueProfile, Wall
 
 SCAN_RATE = 10.0
 SPEED = 0.2
@@ -32,70 +36,16 @@ SHARED_DECAY = 0.87
 DROPOUT_RATE = 0.012
 SPIKE_RATE = 0.0015
 
-
-@dataclass(frozen=True)
-class Kind:
-    label: str
-    gross: float  # The largest depth, as a share of the radius.
-    arcs: tuple[float, float]  # Degrees.
-    lengths: tuple[float, float]  # Meters.
-    taper: float  # The share of the length, at each end, over which it fades.
+RANGE_MIN, RANGE_MAX = 0.05, 12.0
+_SCANS_AT_ONCE = 50
 
 
-KINDS = {
-    'deposit': Kind('deposit', 0.35, (30, 120), (0.2, 0.6), 0.2),
-    'ring': Kind('deposit', 0.25, (360, 360), (0.12, 0.4), 0.2),
-    'intrusion': Kind('intrusion', 0.5, (10, 25), (0.08, 0.2), 0.1),
-    'hole': Kind('hole', 0.4, (10, 40), (0.08, 0.25), 0.1),
-    'void': Kind('hole', 0.4, (8, 40), (0.08, 0.25), 0.0),  # A hole with no return.
-    'deformation': Kind('deformation', 0.16, (360, 360), (0.4, 1.0), 0.25),
-    # The wall is off-center from the joint until the wheels, behind the sensor, ride over it.
-    'joint': Kind('displaced joint', 0.2, (360, 360), (0.12, 0.25), 0.0),
-}
-
-
-@dataclass(frozen=True)
-class Defect:
-    kind: str  # One of KINDS.
-    start: float  # Meters along the pipe.
-    length: float
-    depth: float  # Meters. For a void, which has none, its width.
-    angle: float = 0.0  # Of its middle, in radians.
-    arc: float = math.tau
-
-    @property
-    def label(self) -> str:
-        return KINDS[self.kind].label
-
-    @property
-    def end(self) -> float:
-        return self.start + self.length
-
-    def depth_at(self, station: float) -> float:
-        inside = min(station - self.start, self.end - station) / self.length
-        taper = KINDS[self.kind].taper
-        if inside < taper:
-            return self.depth * math.sin(math.pi / 2 * inside / taper) ** 2 if inside > 0 else 0.0
-        return self.depth
-
-    def wall(self, radius: float, depth: float, angles: Floats) -> Floats:
-        """Return the wall's distance from the axis, where the defect is `depth` deep."""
-        turn = (angles - self.angle + math.pi) % math.tau - math.pi
-        across = np.minimum(np.abs(turn) / (self.arc / 2), 1)
-        match self.kind:
-            case 'deposit':
-                return radius - depth * (1 - across**2)
-            case 'intrusion':
-                return radius - depth * (1 - across**6)
-            case 'hole':
-                return radius + depth * (1 - across**6)
-            case 'ring':
-                return radius - depth * (0.9 + 0.1 * np.cos(turn))
-            case 'deformation':
-                return radius - depth * np.cos(2 * turn)
-            case 'joint':
-                return np.sqrt(radius**2 - (depth * np.sin(turn)) ** 2) - depth * np.cos(turn)
-        return np.where(across < 1, np.inf, radius)
+class CloudSweep(NamedTuple):
+    stamp: float
+    points: Array  # A row of x, y and z in the sensor's frame for each beam; NaN is no return.
+    label: str | None
+    pose: Pose
+    roll: float
 
 
 @dataclass(frozen=True)
@@ -108,6 +58,8 @@ class Drive:
     beams: int = 360
     noise: float = 0.008
     smallest: float = 0.0  # Times the noise. A scan of a shallower defect has no label.
+    bias: float = 0.0  # Added to every range.
+    pipework: Pipework | None = None  # Without it, the sound pipe is a perfect cylinder.
 
     def stations(self) -> Floats:
         """Return where along the pipe each scan is taken."""
@@ -130,25 +82,61 @@ class Drive:
         """Return for each scan the defect that it cuts, and how deep that is there."""
         return _cuts(self.defects(), self.stations())
 
+    def profile(self, stations: Floats, defects: Sequence[Defect] = ()) -> TrueProfile:
+        """Return the true measurements of the pipe at `stations`."""
+        return self._wall(defects).profile(stations)
+
     def sweeps(
         self, defects: Sequence[Defect] | None = None, stations: Floats | None = None
     ) -> Iterator[Sweep]:
         """Yield labeled scans with odometry and roll. Scan angle 0 is up on a level robot."""
         stations = self.stations() if stations is None else stations
-        cuts = _cuts(self.defects() if defects is None else defects, stations)
-        sensors, rolls, tilts = self._motion(len(stations))
+        defects = self.defects() if defects is None else defects
+        cuts, wall = _cuts(defects, stations), self._wall(defects)
+        sensors, rolls, tilts = self._motion(wall, stations)
         random, step = self._random('sensor'), math.tau / self.beams
         angles = -math.pi + step * np.arange(self.beams)
-        for index, (defect, depth) in enumerate(cuts):
-            rays = _tilted(np.exp(1j * (angles + rolls[index])), tilts[index])
-            ranges = _cast(sensors[index], rays, self.diameter / 2, defect, depth)
+        if self.pipework:
+            casts = _cast_scans(wall, stations, sensors, angles, rolls, tilts)
+        else:
+            casts = (
+                _cast_in_cylinder(sensor, _tilted(angles + roll, tilt), self.diameter / 2, *cut)
+                for sensor, roll, tilt, cut in zip(sensors, rolls, tilts, cuts)
+            )
+        for index, (ranges, pose) in enumerate(zip(casts, wall.poses(stations))):
             yield Sweep(
                 START_STAMP + index / SCAN_RATE,
-                Scan(self._measure(random, ranges), -math.pi, step, 0.05, 12.0),
-                self._label(defect, depth),
-                Pose(float(stations[index]), 0.0, 0.0, 'odom'),
+                Scan(self._measure(random, ranges), -math.pi, step, RANGE_MIN, RANGE_MAX),
+                self._label(*cuts[index]),
+                pose,
                 float(rolls[index]),
             )
+
+    def clouds(
+        self,
+        lidar: Lidar3D,
+        defects: Sequence[Defect] | None = None,
+        stations: Floats | None = None,
+    ) -> Iterator[CloudSweep]:
+        """Yield the clouds of a 3D LiDAR. A label is that of the wall beside the sensor."""
+        stations = self.stations() if stations is None else stations
+        defects = self.defects() if defects is None else defects
+        cuts, wall = _cuts(defects, stations), self._wall(defects)
+        sensors, rolls, tilts = self._motion(wall, stations)
+        random = self._random('sensor')
+        for index, pose in enumerate(wall.poses(stations)):
+            beams, tilt = lidar.beams(index), tilts[index]
+            robot = Rotation.from_euler('xyz', [rolls[index], -tilt.real, -tilt.imag])
+            ahead, left, up = (robot * lidar.rotation).apply(beams).T
+            ranges = wall.cast(stations[index], sensors[index], ahead, up - 1j * left, RANGE_MAX)
+            ranges = self._measure(random, ranges)
+            ranges[~np.isfinite(ranges) | (ranges < RANGE_MIN)] = np.nan
+            points = (beams * ranges[:, None]).astype(np.float32)
+            label = self._label(*cuts[index])
+            yield CloudSweep(START_STAMP + index / SCAN_RATE, points, label, pose, rolls[index])
+
+    def _wall(self, defects: Sequence[Defect]) -> Wall:
+        return Wall(self.diameter, self.pipework or Pipework(), defects, self._random('wall'))
 
     def _label(self, defect: Defect | None, depth: float) -> str | None:
         if defect is None:
@@ -171,26 +159,27 @@ class Drive:
         periods, phases = random.uniform(3, 20, (3, 1)), random.uniform(0, math.tau, (3, 1))
         return np.sin(math.tau * np.arange(count) / SCAN_RATE / periods + phases).mean(axis=0)
 
-    def _motion(self, count: int) -> tuple[Array, Floats, Array]:
+    def _motion(self, wall: Wall, stations: Floats) -> tuple[Array, Floats, Array]:
         """Return the sensor's position, its roll, and its tilt as pitch + i yaw."""
-        random, radius = self._random('motion'), self.diameter / 2
+        random, radius, count = self._random('motion'), self.diameter / 2, len(stations)
         mount = radius * random.uniform(0.05, 0.3) * np.exp(1j * random.uniform(0, math.tau))
         sway = 0.05 * radius * (self._wander(random, count) + 1j * self._wander(random, count))
         shake = 0.001 * (random.normal(size=count) + 1j * random.normal(size=count))
         rolls = math.radians(15) * self._wander(random, count)
         tilts = math.radians(4) * (self._wander(random, count) + 1j * self._wander(random, count))
-        return mount * np.exp(1j * rolls) + sway + shake, rolls, tilts
+        lift, lean = wall.ride(stations)
+        return mount * np.exp(1j * rolls) + sway + shake + lift, rolls, tilts + lean
 
     def _measure(self, random: np.random.Generator, ranges: Floats) -> Array:
         """Add noise that grows with the range, stray returns and dropouts; round to millimeters."""
-        own, drift = random.normal(size=(2, self.beams))
+        own, drift = random.normal(size=(2, len(ranges)))
         decay = SHARED_DECAY ** (360 / self.beams)
         drift[1:] *= math.sqrt(1 - decay**2)
         shared = lfilter([1], [1, -decay], drift)
         error = math.sqrt(1 - SHARED_VARIANCE) * own + math.sqrt(SHARED_VARIANCE) * shared
         spread = self.noise * (0.5 + np.minimum(ranges / self.diameter, 1))
-        measured = ranges + spread * error
-        chance = random.random(self.beams)
+        measured = ranges + self.bias + spread * error
+        chance = random.random(len(ranges))
         stray = chance < SPIKE_RATE
         measured[stray] *= random.uniform(0.4, 1.6, stray.sum())
         measured[chance > 1 - DROPOUT_RATE] = np.inf
@@ -211,18 +200,31 @@ def _cuts(defects: Sequence[Defect], stations: Floats) -> list[tuple[Defect | No
     cuts: list[tuple[Defect | None, float]] = [(None, 0.0)] * len(stations)
     for defect in defects:
         for index in np.flatnonzero((stations > defect.start) & (stations < defect.end)):
-            cuts[index] = defect, defect.depth_at(stations[index])
+            cuts[index] = defect, float(defect.depth_at(stations[index]))
     return cuts
 
 
-def _tilted(rays: Array, tilt: complex) -> Array:
+def _tilted(angles: Floats, tilt: complex | Array) -> Array:
     """Return what remains of unit rays in the cross-section when the scan plane leans."""
-    toward = tilt / abs(tilt)
-    turned = rays / toward
-    return (turned.real * math.cos(abs(tilt)) + 1j * turned.imag) * toward
+    toward = tilt / np.abs(tilt)
+    turned = np.exp(1j * angles) / toward
+    return (turned.real * np.cos(np.abs(tilt)) + 1j * turned.imag) * toward
 
 
-def _cast(
+def _cast_scans(
+    wall: Wall, stations: Floats, sensors: Array, angles: Floats, rolls: Floats, tilts: Array
+) -> Iterator[Floats]:
+    """Yield each scan's ranges. It meets defects as they are at its station, as its label says."""
+    for first in range(0, len(stations), _SCANS_AT_ONCE):
+        some = slice(first, first + _SCANS_AT_ONCE)
+        turned, tilt = angles + rolls[some, None], tilts[some, None]
+        along = -np.cos(turned - np.angle(tilt)) * np.sin(np.abs(tilt))
+        across = _tilted(turned, tilt)
+        origin = stations[some, None], sensors[some, None]
+        yield from wall.cast(*origin, along, across, RANGE_MAX, defects_at_origin=True)
+
+
+def _cast_in_cylinder(
     sensor: complex, rays: Array, radius: float, defect: Defect | None, depth: float
 ) -> Floats:
     """Return the range at which each ray first meets the wall."""
