@@ -4,6 +4,7 @@
 #             [TOPIC=/camera/image_raw]          Choose among a bag's sensors.
 #   make test [TESTS=test/nodes]                 Lint, check types and run the tests.
 #   make test-oldest                             Run the tests on Jazzy's library versions.
+#   make test-aarch64 [TESTS=test/kernels]       Test the numerical code under qemu-user.
 #   make bench [GROUPS='crfh ros']               Time us beside the peers.
 #   make soak [MINUTES=20]                       Run the nodes for long, and mistreat them.
 #   make tables                                  Rewrite the parameter tables of docs/nodes.md.
@@ -27,7 +28,7 @@ INSTALLED := $(ACTIVATE) && source $(OUT)/install/setup.bash
 BENCHMARK := $(INSTALLED) && PYTHONPATH=scripts:$$PYTHONPATH python
 HAS := $(VENV)/.has
 
-.PHONY: demo test lint pytest test-oldest bench soak tables build
+.PHONY: demo test lint pytest test-oldest test-aarch64 bench soak tables build
 .NOTPARALLEL:
 
 demo: build
@@ -47,6 +48,10 @@ pytest: $(HAS)-test build
 
 test-oldest:
 	env -u ROS_DISTRO $(MAKE) pytest VENV=.venv-oldest OUT=.venv-oldest LIBRARIES=oldest
+
+test-aarch64: $(HAS)-$(LIBRARIES)
+	$(ACTIVATE) && scripts/test_aarch64.sh $(OUT)/build/aarch64 \
+	  $(or $(TESTS),test/features test/kernels test/learners)
 
 # PyTorch is only the embedding's peer, so the other rows run without it.
 bench: $(HAS)-bench build
