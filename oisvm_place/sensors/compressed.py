@@ -9,6 +9,7 @@ import numpy as np
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_IMAGE_PIXELS, check_limit
+from oisvm_place.sensors.bit_depth import eight_bits
 
 _JPEG, _PNG = b'\xff\xd8', b'\x89PNG\r\n\x1a\n'
 _START_OF_FRAME = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -36,9 +37,9 @@ def decode_image(data: bytes, name: str, reduce: bool = True) -> Image:
         raise InputError(f'{name} is empty.')
     pixels = _stated_pixels(data, name)
     check_limit(f'pixels in {name}', pixels, MAX_IMAGE_PIXELS)
-    flags = cv2.IMREAD_ANYCOLOR
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
     if reduce and data.startswith(_JPEG):
-        flags |= next((f for n, f in _REDUCTIONS.items() if pixels >= n * n * _ENOUGH_PIXELS), 0)
+        flags |= _REDUCTIONS.get(reduction(pixels), 0)
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
@@ -46,7 +47,14 @@ def decode_image(data: bytes, name: str, reduce: bool = True) -> Image:
     if image is None:
         raise InputError(f'{name} is broken, or is no picture. Use JPEG or PNG.')
     check_limit(f'pixels in {name}', image.shape[0] * image.shape[1], MAX_IMAGE_PIXELS)
-    return np.asarray(image, np.uint8)
+    if image.dtype not in (np.uint8, np.uint16):
+        raise InputError(f'{name} holds {image.dtype} numbers. Save it with 8 or 16 bits.')
+    return eight_bits(image) if image.dtype == np.uint16 else np.asarray(image, np.uint8)
+
+
+def reduction(pixels: int) -> int:
+    """Return by what a picture's width and height can be divided at no loss to the cues."""
+    return next((n for n in _REDUCTIONS if pixels >= n * n * _ENOUGH_PIXELS), 1)
 
 
 def _stated_pixels(data: bytes, name: str) -> int:

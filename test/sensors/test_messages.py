@@ -38,10 +38,15 @@ def mosaic(picture, pattern):
     return np.take_along_axis(picture, channels[..., None], axis=2)[..., 0]
 
 
-def yuv(picture, luma_first):
-    """BT.601 in studio range, with one U and one V for each two pixels."""
+def bt601(picture):
+    """Y, U and V in studio range."""
     weights = [(24.966, 112, -18.214), (128.553, -74.203, -93.786), (65.481, -37.797, 112)]
-    y, u, v = np.moveaxis(picture / 255 @ weights + (16, 128, 128), 2, 0)
+    return np.moveaxis(picture / 255 @ weights + (16, 128, 128), 2, 0)
+
+
+def yuv(picture, luma_first):
+    """One U and one V for each two pixels."""
+    y, u, v = bt601(picture)
     chroma = np.where(np.arange(picture.shape[1]) % 2, v, u)
     return np.dstack([y, chroma] if luma_first else [chroma, y]).round().astype(np.uint8)
 
@@ -62,6 +67,10 @@ COLOR = {
     'bgra8': (with_alpha, 0),
     'rgba8': (lambda p: with_alpha(p[..., ::-1]), 0),
     'rgb16': (lambda p: p[..., ::-1].astype('<u2') * 256 + 9, 0),
+    'bgr16': (lambda p: (p * np.uint16(16)).astype('>u2'), 0),
+    '16UC3': (lambda p: p.astype('<u2') * 257, 0),
+    'bgra16': (lambda p: np.dstack([p * np.uint16(4), np.full(p.shape[:2], 65535, 'u2')]), 0),
+    'bayer_rggb16': (lambda p: mosaic(p, 'rggb').astype('<u2') * 16, 1),
     'yuv422': (lambda p: yuv(p, luma_first=False), 2),
     'uyvy': (lambda p: yuv(p, luma_first=False), 2),
     'yuv422_yuy2': (lambda p: yuv(p, luma_first=True), 2),
@@ -90,6 +99,51 @@ def test_each_gray_encoding_gives_the_picture_in_either_byte_order(
     gray = picture[..., 1]
     pixels = gray if kind == 'u1' else (gray.astype(int) * 256 + 9).astype(kind)
     assert difference(image_from(raw(pixels, encoding, padding)), gray) == 0
+
+
+@pytest.mark.parametrize(('padding', 'step'), [(0, 160), (0, 0), (0, 240), (32, 192)])
+@pytest.mark.parametrize('encoding', ['nv12', 'NV21', 'nv24'])
+def test_each_planar_encoding_gives_the_picture(picture, encoding, padding, step):
+    y, u, v = bt601(picture)
+    pairs = np.dstack([v, u] if encoding == 'NV21' else [u, v])
+    if encoding != 'nv24':
+        pairs = pairs.reshape(60, 2, 80, 2, 2).mean((1, 3))
+    planes = [y, pairs.reshape(len(pairs), -1)]
+    padded = [np.pad(p, ((0, 0), (0, padding * p.shape[1] // 160))) for p in planes]
+    data = b''.join(plane.round().astype(np.uint8).tobytes() for plane in padded)
+    assert difference(image_from(raw(y, encoding, step=step, data=data)), picture) < 2.5
+    with pytest.raises(InputError, match='too little data'):
+        image_from(raw(y, encoding, step=step, data=data[:-200]))
+
+
+@pytest.mark.parametrize('bits', [8, 10, 12, 14, 16])
+def test_a_picture_of_fewer_bits_in_sixteen_is_as_bright_as_in_eight(picture, bits):
+    gray = picture[..., 1]
+    deep = gray.astype('u2') << bits - 8
+    deep += np.random.default_rng(0).integers(0, 2 ** (bits - 8), gray.shape, 'u2')
+    deep[0, 0] = 65535  # A hot pixel.
+    png = compressed(deep, 'mono16; png compressed ', '.png')
+    for message in (raw(deep, 'mono16'), png):
+        assert difference(image_from(message), gray) < 0.01
+
+
+def test_a_thermal_cameras_narrow_band_is_spread_out(picture):
+    gray = cv2.normalize(picture[..., 1], None, 0, 255, cv2.NORM_MINMAX)
+    assert difference(image_from(raw(29_000 + 3 * gray.astype('u2'), 'mono16')), gray) < 3
+
+
+@pytest.mark.parametrize(('level', 'noise'), [(0, 1), (0, 900), (30_000, 600), (65_000, 535)])
+def test_the_noise_of_a_blank_sixteen_bit_frame_is_not_made_a_picture(level, noise):
+    deep = level + np.random.default_rng(0).integers(0, noise, (120, 160), 'u2')
+    assert difference(image_from(raw(deep, 'mono16')), deep >> 8) == 0
+
+
+@pytest.mark.parametrize(
+    'format', ['bayer_rggb8; png compressed mono8', 'bayer_gbrg16; png compressed mono16']
+)
+def test_a_mosaic_that_the_publisher_made_gray_is_not_demosaiced_again(picture, format):
+    gray = picture[..., 0]
+    assert difference(image_from(compressed(gray, format, '.png')), gray) == 0
 
 
 @pytest.mark.parametrize(
