@@ -38,22 +38,25 @@ class Timeline:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
 
+        from oisvm_place.fonts import drawable, font_families
+
         if not self._moments:
             raise InputError('The recording has no frames to draw.')
         times, answers, confidences, truths = zip(*self._moments)
         edges = [*times, times[-1] + (times[-1] / (len(times) - 1) if times[-1] else 1)]
         names = [name for name in dict.fromkeys(truths + answers) if name] + ['']
-        with rc_context({'text.parse_math': False}):
+        families = font_families(''.join([self._title, *names]))
+        with rc_context({'text.parse_math': False, 'font.family': families}):
             figure = Figure((11, 2.2 + 0.3 * len(names)), dpi=120, layout='constrained')
             lanes, below = figure.subplots(2, sharex=True, height_ratios=[0.3 * len(names), 1])
             for lane, name in enumerate(names):
                 recorded, answered = (_spans(edges, row, name) for row in (truths, answers))
                 lanes.broken_barh(recorded, (lane - 0.45, 0.9), color=color_of(name), alpha=0.22)
                 lanes.broken_barh(answered, (lane - 0.25, 0.5), facecolor=color_of(name))
-            lanes.set_yticks(range(len(names)), [name or '(unknown)' for name in names])
+            lanes.set_yticks(range(len(names)), [drawable(name) or '(unknown)' for name in names])
             lanes.set_ylim(len(names) - 0.5, -0.5)
             key = ' (solid: answered; pale: labeled)' if any(truths) else ''
-            lanes.set_title(f'{self._title}{key}', loc='left')
+            lanes.set_title(f'{drawable(self._title)}{key}', loc='left')
             below.stairs(confidences, edges, fill=True, color='0.55')
             below.set(xlabel='seconds', ylabel='confidence', xlim=(0, edges[-1]), ylim=(0, 1))
             with written_whole(self._path) as partial:

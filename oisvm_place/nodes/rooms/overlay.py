@@ -46,7 +46,10 @@ def text_mask(text: str, size: int) -> Array:
     from matplotlib.backends.backend_agg import RendererAgg
     from matplotlib.font_manager import FontProperties
 
+    from oisvm_place.fonts import drawable, font_families
+
+    text = drawable(text)
     renderer = RendererAgg(min(WIDTH, size * len(text)), round(1.4 * size), 72)
-    font = FontProperties(size=size)
+    font = FontProperties(font_families(text), size=size)
     renderer.draw_text(renderer.new_gc(), 0, size, text, font, 0, ismath=False)
     return np.asarray(renderer.buffer_rgba())[..., 3] / np.float32(255)
