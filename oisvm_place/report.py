@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +23,22 @@ figure { display: inline-block; margin: .6em 1em .6em 0; max-width: 100%; vertic
          break-inside: avoid; }
 figcaption { color: #566070; font-size: 13px; width: 0; min-width: 100%; }
 img { max-width: 100%; }
+h3 { margin: 1.5em 0 .3em; }
+h2, h3, .lead { break-after: avoid; }
+tr { break-inside: avoid; }
+.facts th { background: none; color: #566070; font-weight: normal; vertical-align: top;
+            white-space: nowrap; }
+.notice { border-left: 4px solid #d55e00; background: #fdf3ec; padding: .4em .8em; margin: .5em 0;
+          break-inside: avoid; }
+.marked td { color: #a32e00; font-weight: 600; }
+.row img { height: 13em; max-width: none; margin-right: .3em; }
+@page { margin: 15mm;
+        @bottom-right { content: counter(page) " / " counter(pages); font: 8pt sans-serif; } }
+@media print {
+  body { font-size: 9pt; margin: 0; padding: 0; max-width: none; print-color-adjust: exact; }
+  th, td { padding: .2em .5em; }
+  figcaption { font-size: 8pt; }
+}
 """
 
 
@@ -38,15 +54,32 @@ class Page:
             _tag('h1', title),
         ]
 
-    def heading(self, text: str) -> None:
-        self._parts.append(_tag('h2', text))
+    def heading(self, text: str, level: int = 2) -> None:
+        self._parts.append(_tag(f'h{level}', text))
 
     def text(self, text: str) -> None:
         self._parts.append(_tag('p', text))
 
-    def table(self, header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
-        lines = [_row('th', header), *(_row('td', row) for row in rows)]
-        self._parts += ['<table>', *lines, '</table>']
+    def lead(self, text: str) -> None:
+        """Add text that is printed on the same sheet as what follows it."""
+        self._parts.append(_tag('p', text, 'lead'))
+
+    def notice(self, text: str) -> None:
+        self._parts.append(_tag('p', text, 'notice'))
+
+    def facts(self, facts: Iterable[tuple[str, object]]) -> None:
+        lines = (f'<tr>{_tag("th", name)}{_tag("td", value)}</tr>' for name, value in facts)
+        self._parts += ['<table class="facts">', *lines, '</table>']
+
+    def table(
+        self,
+        header: Iterable[object],
+        rows: Iterable[Iterable[object]],
+        marked: Container[int] = (),
+    ) -> None:
+        """Add a table. The rows whose numbers are `marked` stand out."""
+        lines = (_row('td', row, 'marked' * (number in marked)) for number, row in enumerate(rows))
+        self._parts += ['<table>', f'<thead>{_row("th", header)}</thead>', *lines, '</table>']
 
     def figure(self, figure: 'Figure', caption: str = '') -> None:
         picture = io.BytesIO()
@@ -54,17 +87,33 @@ class Page:
         self.picture(picture.getvalue(), caption)
 
     def picture(self, png: bytes, caption: str = '') -> None:
-        source = f'data:image/png;base64,{base64.b64encode(png).decode()}'
-        image = f'<img src="{source}" alt="{escape(caption)}">'
-        self._parts.append(f'<figure>{image}{_tag("figcaption", caption)}</figure>')
+        self._parts.append(f'<figure>{_image(png, caption)}{_tag("figcaption", caption)}</figure>')
+
+    def picture_row(self, pictures: Iterable[bytes], caption: str) -> None:
+        """Add PNGs or JPEGs side by side, at one height."""
+        images = ''.join(_image(picture, caption) for picture in pictures)
+        self._parts.append(f'<figure class="row">{images}{_tag("figcaption", caption)}</figure>')
+
+    def html(self) -> str:
+        return '\n'.join([*self._parts, '</html>\n'])
 
     def save(self, path: str | Path) -> None:
-        write_whole(path, '\n'.join([*self._parts, '</html>\n']))
+        write_whole(path, self.html())
 
 
-def _tag(name: str, content: object) -> str:
-    return f'<{name}>{escape(str(content))}</{name}>'
+def _tag(name: str, content: object, style: str = '') -> str:
+    return f'<{name}{_class(style)}>{escape(str(content))}</{name}>'
 
 
-def _row(cell: str, contents: Iterable[object]) -> str:
-    return f'<tr>{"".join(_tag(cell, content) for content in contents)}</tr>'
+def _class(style: str) -> str:
+    return f' class="{style}"' if style else ''
+
+
+def _row(cell: str, contents: Iterable[object], style: str = '') -> str:
+    return f'<tr{_class(style)}>{"".join(_tag(cell, content) for content in contents)}</tr>'
+
+
+def _image(picture: bytes, description: str) -> str:
+    kind = 'png' if picture.startswith(b'\x89PNG') else 'jpeg'
+    source = f'data:image/{kind};base64,{base64.b64encode(picture).decode()}'
+    return f'<img src="{source}" alt="{escape(description)}">'

@@ -1,4 +1,4 @@
-"""`pipes inspect`, `pipes teach` and `pipes evaluate`."""
+"""`pipes inspect`, `pipes codes`, `pipes teach` and `pipes evaluate`."""
 
 import argparse
 import shlex
@@ -45,7 +45,21 @@ def add_commands(commands: Commands) -> None:
         metavar='DIR',
         help='the folder to write into (default: inspection)',
     )
+    about = inspect.add_argument_group('for the report')
+    about.add_argument('--asset', default='', metavar='NAME', help="the pipe's name or number")
+    about.add_argument('--start-manhole', default='', metavar='NAME', help='where the drive began')
+    about.add_argument('--end-manhole', default='', metavar='NAME', help='where it led')
+    about.add_argument('--material', default='', metavar='TEXT', help='what the pipe is made of')
+    about.add_argument('--date', default='', metavar='TEXT', help="by default, the first scan's")
+    about.add_argument(
+        '--length', type=float, metavar='METERS', help='the true length, to fit the odometry to'
+    )
+    about.add_argument('--codes', **FILE, help='codes and grades, as `pipes codes` prints them')
+    about.add_argument('--camera-topic', metavar='TOPIC', help='if a bag has several cameras')
     inspect.set_defaults(run=_inspect)
+
+    codes = commands.add_parser('codes', help='print the default codes and grades, to edit')
+    codes.set_defaults(run=_print_codes)
 
     teach = commands.add_parser('teach', help='write or extend a model file that the node loads')
     teach.add_argument('bags', **BAGS, help='labeled drives to learn from')
@@ -67,29 +81,46 @@ def add_commands(commands: Commands) -> None:
 
 
 def _inspect(args: argparse.Namespace) -> None:
-    from oisvm_place.pipes.survey.report import summary, write_report
-    from oisvm_place.pipes.survey.survey import Survey
-    from oisvm_place.pipes.survey.tables import write_draft, write_findings
+    from oisvm_place.pipes.survey.codes import CodeTable
+    from oisvm_place.pipes.survey.drive import survey_drive
+    from oisvm_place.pipes.survey.folder import REPORT, write_folder
+    from oisvm_place.pipes.survey.photos import Camera
+    from oisvm_place.pipes.survey.report import Details
+    from oisvm_place.pipes.survey.summary import summary, warnings
 
+    if args.length is not None and len(args.bags) > 1:
+        raise InputError(f'--length is for one bag, not {len(args.bags)}. Inspect them one by one.')
+    if args.length is not None and not args.length > 0:
+        raise InputError(f'--length must be meters above 0, not {args.length:g}.')
+    codes = CodeTable(args.codes)
     lessons, drives = _open(args, args.teach), _open(args, args.bags, labeled=False)
+    cameras = [Camera(drive.path, args.camera_topic) for drive in drives]
+    surveys, labelings, photos, failures = [], [], {}, []
     with _inspector(args, copy=True) as inspector:
-        args.output.mkdir(parents=True, exist_ok=True)
         _teach_all(inspector, [_sweeps(drive, 'Teaching') for drive in lessons])
-        surveys = [
-            Survey(name, inspector, _sweeps(drive, 'Inspecting'))
-            for name, drive in zip(_names(drives), drives)
-        ]
-        labels = list(inspector.labels())
-    report, table = args.output / 'report.html', args.output / 'findings.csv'
-    write_report(report, surveys, labels)
-    write_findings(table, surveys)
-    drafts = [write_draft(args.output, survey) for survey in surveys]
+        for name, drive, camera in zip(_names(drives), drives, cameras):
+            try:
+                survey, draft = survey_drive(name, inspector, _sweeps(drive, 'Inspecting'))
+            except InputError as error:
+                failures.append(str(error))
+                continue
+            surveys.append(survey.fitted(args.length) if args.length else survey)
+            labelings.append(draft)
+            photos[name] = camera.photos(survey.findings)
+    if not surveys:
+        raise InputError('\n'.join(failures))
+    details = Details(*(getattr(args, name) for name in Details._fields))
+    write_folder(args.output, surveys, codes, details, photos, failures)
+    report, table = args.output / REPORT, args.output / 'findings.csv'
+    drafts = [draft.write(args.output, survey) for draft, survey in zip(labelings, surveys)]
+    if failures:
+        raise InputError('\n'.join([*failures, f'The other drives are in {report}.']))
 
     model = args.model or 'pipes.oisvm'
     teach = ['oisvm-place', 'pipes', 'teach', args.bags[0], '--labels', drafts[0], '--model', model]
     teach += ['--topic', args.topic] if args.topic else []
     lines = [
-        *(f'{survey.name}: {summary(survey)}' for survey in surveys),
+        *(f'{s.name}: {line}' for s in surveys for line in (summary(s, codes), *warnings(s))),
         f'Report: {report}',
         f'Findings: {table}',
         f'Draft labels: {", ".join(map(str, drafts))}',
@@ -104,6 +135,12 @@ def _inspect(args: argparse.Namespace) -> None:
         'drafts': list(map(str, drafts)),
     }
     print_result(args, result, '\n'.join(lines))
+
+
+def _print_codes(args: argparse.Namespace) -> None:
+    from oisvm_place.pipes.survey.codes import DEFAULT_CODES
+
+    print(DEFAULT_CODES.read_text(encoding='utf-8'), end='')
 
 
 def _teach(args: argparse.Namespace) -> None:

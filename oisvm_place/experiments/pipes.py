@@ -10,7 +10,7 @@ from oisvm_place.experiments.scores import Confusion, defect_accuracy, defect_f1
 from oisvm_place.labels import HEALTHY, Spellings
 from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.learning import lesson_label
-from oisvm_place.pipes.survey.survey import drive
+from oisvm_place.pipes.survey.drive import drive
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import label_at, read_labels
 from oisvm_place.recordings.recording import Recording, open_recording

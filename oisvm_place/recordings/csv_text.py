@@ -103,3 +103,50 @@ class Numbers:
                     f'{cell} may be a fraction or thousands. '
                     'Save the file with decimal points, and without thousands separators.'
                 )
+
+
+def find_header(path: Path, names: Sequence[str]) -> tuple[str, int, list[str]]:
+    """Return the delimiter, and the line and the names of the first row that has all `names`."""
+    for delimiter in DELIMITERS:
+        for line, cells in read_rows(path, delimiter):
+            header = ['_'.join(cell.casefold().replace('-', ' ').split()) for cell in cells]
+            if set(names) <= set(header):
+                return delimiter, line, header
+    raise InputError(f'{path} has no header. Put the line {",".join(names)} above its rows.')
+
+
+class NamedRow:
+    """A row whose cells are found by their columns' names. A missing cell is empty."""
+
+    def __init__(self, where: str, cells: dict[str, str], numbers: Numbers) -> None:
+        self._where, self._cells, self._numbers = where, cells, numbers
+
+    def text(self, column: str) -> str:
+        return unguarded(self._cells.get(column, ''))
+
+    def number(self, column: str, needed: bool = False) -> float:
+        """Return a cell's number. It is NaN if the cell is empty, and not `needed`."""
+        if not (cell := self.text(column)) and not needed:
+            return math.nan
+        try:
+            [value] = self._numbers.read([cell])
+        except InputError as error:
+            raise self.error(str(error)) from None
+        if not math.isfinite(value):
+            raise self.error(f'{column} must be a number, not {cell!r}.')
+        return value
+
+    def error(self, message: str) -> InputError:
+        return InputError(f'{self._where}: {message}')
+
+
+def read_named_rows(path: Path, names: Sequence[str]) -> Iterator[NamedRow]:
+    """Yield the rows below a header that has at least the columns `names`."""
+    delimiter, header_line, header = find_header(path, names)
+    numbers = Numbers(delimiter)
+    for line, cells in read_rows(path, delimiter):
+        if line > header_line:
+            row = NamedRow(f'{path}, line {line}', dict(zip(header, cells)), numbers)
+            if any(cells[len(header) :]):
+                raise row.error(f'too many cells. Put quotes around one with {delimiter!r} in it.')
+            yield row

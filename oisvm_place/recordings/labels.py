@@ -10,7 +10,7 @@ from typing import NamedTuple
 from oisvm_place.errors import InputError
 from oisvm_place.labels import Spellings
 from oisvm_place.recordings.bag_file import whole_bag
-from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, read_rows, save_csv, unguarded
+from oisvm_place.recordings.csv_text import Numbers, find_header, read_rows, save_csv, unguarded
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
 _SLACK_SECONDS = 1e-5
@@ -94,7 +94,8 @@ def read_labels(path: str | Path, span: tuple[float, float] | None = None) -> li
 
 
 def _numbered_intervals(path: Path) -> list[tuple[Interval, int]]:
-    delimiter, header_line, columns = _find_header(path)
+    delimiter, header_line, header = find_header(path, Interval._fields)
+    columns = [header.index(name) for name in Interval._fields]
     numbers, spellings = Numbers(delimiter), Spellings()
     numbered = []
     for line, cells in read_rows(path, delimiter):
@@ -106,16 +107,6 @@ def _numbered_intervals(path: Path) -> list[tuple[Interval, int]]:
             except InputError as error:
                 raise InputError(f'{path}, line {line}: {error}') from None
     return numbered
-
-
-def _find_header(path: Path) -> tuple[str, int, list[int]]:
-    """Return the delimiter, the header's line, and the columns of start, end and label."""
-    for delimiter in DELIMITERS:
-        for line, cells in read_rows(path, delimiter):
-            names = [cell.casefold() for cell in cells]
-            if set(Interval._fields) <= set(names):
-                return delimiter, line, [names.index(name) for name in Interval._fields]
-    raise InputError(f'{path} has no header. Put the line start,end,label above its rows.')
 
 
 def _times(start: str, end: str, numbers: Numbers) -> tuple[float, float]:

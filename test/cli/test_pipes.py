@@ -67,7 +67,7 @@ def test_a_newcomer_inspects_edits_the_draft_teaches_and_inspects_again(pipes):
     assert [row['label'] for row in table()] == ['unclassified'] * 2
     assert [float(row['start']) for row in table()] == pytest.approx([1, 2], abs=0.05)
     assert [int(row['depth_mm']) for row in table()] == pytest.approx([80, -60], abs=10)
-    assert report().count('<img src="data:image/png') == 3
+    assert report().count('<img src="data:image/png') == 4
 
     name_findings('inspection/my drive.draft.csv', 'root', 'hole')
     pipes(*shlex.split(said.rpartition('oisvm-place pipes')[2]))
@@ -110,7 +110,7 @@ def test_the_report_lists_what_was_not_seen(pipes):
 
     result = pipes('inspect', write_bag('drive', spoil, (), 200), '--json')
     assert (result['scans'], result['skipped'], result['findings']) == (180, 20, 0)
-    for cause in ('no scans', 'unusable scans', 'blind sector', 'no row of ranges'):
+    for cause in ('No scans', 'Unusable scans', 'had no view', 'no row of ranges', 'may hide'):
         assert cause in report()
 
 
@@ -131,8 +131,8 @@ def test_a_robot_that_stands_still_gets_a_report(pipes, scans):
 
 @pytest.mark.parametrize('name', ['neato-ros2', 'rplidar-a2-ros1.bag'])
 def test_a_real_bag_of_rooms_is_reported_as_no_pipe(pipes, data, name):
-    assert 'shows a pipe' in pipes('inspect', data / 'bags' / name)
-    assert table() == []
+    assert 'shows a pipe' in pipes('inspect', data / 'bags' / name, fails=True)
+    assert not Path('inspection').exists()
 
 
 def test_a_model_file_scores_as_its_lessons_do_and_is_left_alone(pipes):

@@ -1,1 +1,1 @@
-"""What `pipes inspect` writes: a report, a table of findings, and draft labels."""
+"""A drive's survey: its report and its tables, and what changed since the last."""

@@ -12,7 +12,7 @@ from oisvm_place.pipes.survey.survey import Survey
 
 _INK, _FAINT, _UNSEEN = (48, 35, 28), (170, 160, 152), (176, 176, 176)  # Blue, green, red.
 _INWARD, _OUTWARD, _WHITE = (40, 60, 205), (190, 110, 30), (255, 255, 255)
-_SECTION = 200  # Pixels.
+_SECTION = 300  # Pixels.
 _STRIP_WIDTH, _STRIP_HEIGHT, _LEFT, _TOP = 980, 156, 44, 26
 _STRIP_LENGTH = {'m': 20, 's': 100}
 _MOST_STRIPS = 12
@@ -21,49 +21,51 @@ _MOST_STRIPS = 12
 def cross_section(finding: Finding) -> bytes:
     """Draw the worst scan against the sound pipe, as a PNG."""
     image = np.full((_SECTION, _SECTION, 3), 255, np.uint8)
-    sound, middle = finding.diameter / 2, _SECTION // 2
-    scale = 0.37 * _SECTION / sound
+    sound, middle = np.nan_to_num(finding.reference, nan=finding.diameter / 2), _SECTION // 2
+    half = np.abs(wall_points(sound)).max()
+    scale = 0.36 * _SECTION / half
 
     def outline(radii: Floats) -> Floats:
-        return middle - scale * wall_points(np.minimum(radii, 1.33 * sound))
+        return middle - scale * wall_points(np.minimum(radii, sound + 0.33 * half))
 
     seen = np.isfinite(finding.wall)
-    wall, circle = np.where(seen, finding.wall, sound), np.full(len(seen), sound)
+    wall = np.where(seen, finding.wall, sound)
     for radii, color in (
         (np.maximum(wall, sound), _OUTWARD),
-        (circle, _INWARD),
+        (sound, _INWARD),
         (np.minimum(wall, sound), _WHITE),
     ):
         cv2.fillPoly(image, [_fixed(outline(radii))], _tint(color), cv2.LINE_AA, 4)
-    cv2.polylines(image, [_fixed(outline(circle))], True, _FAINT, 1, cv2.LINE_AA, 4)
+    cv2.polylines(image, [_fixed(outline(sound))], True, _FAINT, 1, cv2.LINE_AA, 4)
     points = _fixed(outline(wall))
     steps = np.stack([points, np.roll(points, -1, axis=0)], axis=1)
-    for chosen, color, width in ((~seen, _UNSEEN, 7), (seen, _INK, 1)):
+    for chosen, color, width in ((~seen, _UNSEEN, 9), (seen, _INK, 2)):
         cv2.polylines(
             image, list(steps[chosen & np.roll(chosen, -1)]), False, color, width, cv2.LINE_AA, 4
         )
     for hour in (12, 3, 6, 9):
         angle, reach = hour * math.pi / 6, 0.45 * _SECTION
-        _write(image, str(hour), middle + reach * math.sin(angle), middle - reach * math.cos(angle))
-    _write(image, f'#{finding.id}', middle, middle, 0.6)
+        x, y = middle + reach * math.sin(angle), middle - reach * math.cos(angle)
+        _write(image, str(hour), x, y, 0.55)
     return _png(image)
 
 
 def color_range(survey: Survey) -> float:
     """Return the depth in meters that gets the full color."""
-    return round(max(4 * survey.wall.noise, 0.04 * float(np.median(survey.wall.diameters))), 3)
+    noise, diameter = (float(np.nanmedian(survey.profile[name])) for name in ('noise', 'diameter'))
+    return round(max(4 * noise, 0.04 * diameter), 3)
 
 
 def wall_strips(survey: Survey) -> Iterator[bytes]:
     """Draw the unrolled wall as PNGs, each going on where the last ended."""
-    inward, origin = survey.wall.picture()
+    inward, origin = survey.wall.inward, survey.wall.origin
     step, findings = survey.wall.step, [f for f in survey.findings if f.unit == survey.unit]
-    colors = _colored(inward / color_range(survey))
+    full = color_range(survey)
     length = inward.shape[1] * step
     strips = min(math.ceil(length / _STRIP_LENGTH[survey.unit]), _MOST_STRIPS)
     columns = math.ceil(inward.shape[1] / strips)
     for first in range(0, inward.shape[1], columns):
-        part = colors[:, first : first + columns]
+        part = _colored(inward[:, first : first + columns] / full)
         yield _png(
             _strip(
                 part,

@@ -1,157 +1,266 @@
-"""The inspection report."""
+"""The inspection report, written for the owner of the pipe."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+import statistics
+from collections.abc import Mapping, Sequence
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from oisvm_place.labels import UNCLASSIFIED
+from oisvm_place.labels import HEALTHY, UNCLASSIFIED
 from oisvm_place.pipes.results import Finding
+from oisvm_place.pipes.survey.codes import CodeTable
+from oisvm_place.pipes.survey.graphs import graphs
 from oisvm_place.pipes.survey.pictures import color_range, cross_section, wall_strips
+from oisvm_place.pipes.survey.profile import Section
+from oisvm_place.pipes.survey.quantities import Quantity, quantities
+from oisvm_place.pipes.survey.summary import summary, warnings
 from oisvm_place.pipes.survey.survey import Survey
-from oisvm_place.pipes.survey.tables import clock_text, position_text
+from oisvm_place.pipes.survey.wording import (
+    clock_text,
+    counted,
+    position_text,
+    size_text,
+    span_text,
+)
 from oisvm_place.report import Page
 
-OVALITY_LIMIT = 5.0  # Percent, a usual one.
+_SERIOUS = 4  # The grade from which a finding stands out.
+_REAL_STAMPS = (1e9, 4e9)  # Others count from a robot's start, or are a simulation's.
 _CLOCKS = {
-    'imu': 'Twelve o’clock is the top, by the IMU and the scanner’s mounting.',
-    'mounting': 'Twelve o’clock is the robot’s top, by the mounting angle; its roll is unknown.',
-    'sensor': 'Relative to the sensor: twelve o’clock is its angle 0, and need not be the top.',
+    'imu': 'Twelve o’clock is the top.',
+    'mounting': 'Twelve o’clock is the robot’s top, which leans as the robot does.',
+    'sensor': 'They are relative to the sensor.',
 }
 
 
-def write_report(path: Path, surveys: Sequence[Survey], labels: Sequence[str]) -> None:
-    """Write one self-contained page. `labels` are those that the inspector was taught."""
-    page = Page('Pipe inspection')
+class Details(NamedTuple):
+    """What the scans cannot tell. An empty date is taken from the first scan."""
+
+    asset: str = ''
+    start_manhole: str = ''
+    end_manhole: str = ''
+    material: str = ''
+    date: str = ''
+
+
+def report_page(
+    surveys: Sequence[Survey],
+    codes: CodeTable,
+    details: Details,
+    photos: Mapping[str, Mapping[int, bytes]] | None = None,
+    notices: Sequence[str] = (),
+) -> Page:
+    """Return one self-contained page. `photos` are JPEGs, by a survey's name and a finding's id."""
+    page = Page(': '.join(filter(None, ['Pipe inspection', details.asset])))
+    for notice in notices:
+        page.notice(notice)
     for survey in surveys:
-        page.heading(survey.name)
-        page.text(summary(survey))
-        if survey.wall.scans:
-            page.table(['This drive', ''], _facts(survey, labels))
-            _findings(page, survey)
-            _wall(page, survey)
+        page.heading(survey.name if len(surveys) > 1 else 'Summary')
+        page.text(summary(survey, codes))
+        for warning in warnings(survey):
+            page.notice(warning)
+        page.facts(_facts(survey, details))
+        _measurements(page, survey)
+        _findings(page, survey, codes)
         _unseen(page, survey)
-        _cross_sections(page, survey)
-    page.save(path)
+        _features(page, survey)
+        _wall(page, survey)
+        _cross_sections(page, survey, codes, (photos or {}).get(survey.name, {}))
+    _terms(page, codes)
+    return page
 
 
-def summary(survey: Survey) -> str:
-    if not survey.wall.scans:
-        return f'None of the {survey.scans:,} scans shows a pipe.'
-    kinds = Counter(finding.label for finding in survey.findings)
-    found = f'{kinds.total() or "No"} finding{"s" * (kinds.total() != 1)}'
-    listed = ', '.join(f'{count} {label}' for label, count in kinds.most_common())
-    length = f'{survey.wall.end - survey.wall.start:.1f} {survey.unit}'
-    return f'{found} in {length}{": " if listed else ""}{listed}.'
-
-
-def _facts(survey: Survey, labels: Sequence[str]) -> list[tuple[str, str]]:
-    wall, findings = survey.wall, survey.findings
+def _facts(survey: Survey, details: Details) -> list[tuple[str, str]]:
+    dated = _REAL_STAMPS[0] < survey.first_stamp < _REAL_STAMPS[1]
+    manholes = details.start_manhole, details.end_manhole
+    sections = survey.profile.sections()
+    pipes = [
+        _section_text(section) + f' ({span_text(section, survey.unit)})' * (len(sections) > 1)
+        for section in sections
+    ]
+    length = f'{survey.length:.1f} m, by the robot’s odometry' if survey.unit == 'm' else ''
+    if survey.fit != 1:
+        counted_length = survey.length / survey.fit
+        length = f'{survey.length:.1f} m as known; the odometry’s {counted_length:.1f} m was fitted'
+    noise = 1000 * np.nanmedian(survey.profile['noise'])
     facts = [
-        ('Diameter', f'{1000 * np.median(wall.diameters):.0f} mm'),
-        ('Wall seen', f'{np.isfinite(wall.picture()[0]).mean():.0%}, in {wall.scans:,} scans'),
+        ('Asset', details.asset),
+        ('Manholes', ' to '.join(name or '?' for name in manholes) if any(manholes) else ''),
+        ('Material', details.material),
+        ('Date', details.date or (str(date.fromtimestamp(survey.first_stamp)) if dated else '')),
+        ('Pipe', '; '.join(pipes)),
+        ('Length', length),
+        ('Recording', f'{survey.name}: {survey.measured_scans:,} of {survey.scans:,} scans used'),
+        (
+            'Precision',
+            f'{noise:.1f} mm a beam. Defects under {3 * noise:.0f} mm may be missed',
+        ),
+        ('Clock positions', f'Looking along the drive. {_CLOCKS[survey.clock_reference]}'),
     ]
-    if findings:
-        lost = max(findings, key=lambda finding: finding.section_lost)
-        oval = [f'#{finding.id}' for finding in findings if finding.ovality > OVALITY_LIMIT]
-        facts += [
-            ('Most cross-section lost', f'{lost.section_lost:.1f}% at {_span(lost)} (#{lost.id})'),
-            (f'Ovality over {OVALITY_LIMIT:g}%', ', '.join(oval) or 'nowhere'),
-        ]
-    small = f'defects under about {3000 * wall.noise:.0f} mm may be missed'
-    odometry = 'Meters from the first scan, by odometry.'
+    return [(name, value or 'Not recorded') for name, value in facts]
+
+
+def _section_text(section: Section) -> str:
+    width, height = round(1000 * section.width), round(1000 * section.height)
+    if section.shape == 'round':
+        return f'Round, {width} mm'
+    name = {'egg': 'Egg-shaped', 'box': 'Box'}.get(section.shape, 'Shape as measured')
+    return f'{name}, {width} mm wide and {height} mm high'
+
+
+def _measurements(page: Page, survey: Survey) -> None:
+    followed = quantities(survey)
+    page.heading('Along the pipe', 3)
+    page.table(
+        ['', 'Typical', 'Worst', 'At', 'Limit', 'Past the limit'],
+        ([each.name, *_measurement(survey, each)] for each in followed),
+        {number for number, each in enumerate(followed) if (each.excess > 0).any()},
+    )
+    page.figure(graphs(survey))
+
+
+def _measurement(survey: Survey, quantity: Quantity) -> list[str]:
+    profile, excess = survey.profile, quantity.excess
+    if np.isnan(excess).all():
+        return ['not measured', '', '', quantity.limit, 'not known']
+    worst, past = int(np.nanargmax(excess)), profile.step * np.count_nonzero(excess > 0)
+    typical, extreme = map(
+        quantity.text, (float(np.nanmedian(quantity.values)), quantity.values[worst])
+    )
+    varies = quantity.text(np.nanmin(quantity.values)) != quantity.text(np.nanmax(quantity.values))
     return [
-        *facts,
-        ('Sensor noise', f'{1000 * wall.noise:.0f} mm from beam to beam, so {small}'),
-        ('Distance', odometry if survey.unit == 'm' else 'Seconds, since there is no odometry.'),
-        ('Clock', f'Looking along the drive. {_CLOCKS[survey.clock_reference]}'),
-        ('Taught', ', '.join(labels) or f'Nothing yet, so every finding is {UNCLASSIFIED}.'),
+        typical,
+        extreme,
+        f'{profile.distances[worst]:z.2f} {survey.unit}' if varies else 'all along',
+        quantity.limit,
+        f'over {past:.2f} {survey.unit} of pipe' if past else 'nowhere that was measured',
     ]
 
 
-def _findings(page: Page, survey: Survey) -> None:
+def _findings(page: Page, survey: Survey, codes: CodeTable) -> None:
     if not survey.findings:
         return
-    header = (
-        '#',
-        'Kind',
-        'Where',
-        'Clock',
-        'Arc',
-        'Depth',
-        'Section lost',
-        'Ovality',
-        'Confidence',
-        'Passes',
-    )
-    page.heading(f'{survey.name}: findings')
+    codings = [codes.coding(finding) for finding in survey.findings]
+    page.heading('Findings', 3)
     page.table(
-        header,
+        ['No.', 'Where', 'Code', 'Grade', 'Observation', 'Clock', 'Size', 'Section lost'],
         (
-            (
+            [
                 finding.id,
-                finding.label,
-                _span(finding),
+                _where(survey, finding),
+                coding.code,
+                coding.grade or '',
+                _observation(finding, codes),
                 position_text(finding),
-                f'{finding.arc:.0f}°',
-                _depth(finding),
-                f'{finding.section_lost:.1f}%',
-                f'{finding.ovality:.1f}%',
-                f'{finding.confidence:.2f}',
-                finding.passes,
-            )
-            for finding in survey.findings
+                size_text(finding),
+                f'{finding.section_lost:z.1f}%',
+            ]
+            for finding, coding in zip(survey.findings, codings)
         ),
+        {number for number, coding in enumerate(codings) if (coding.grade or 0) >= _SERIOUS},
     )
+
+
+def _where(survey: Survey, finding: Finding) -> str:
+    estimated = finding.unit == 'm' and any(
+        lost.start <= finding.end and finding.start <= lost.end for lost in survey.lost_odometry
+    )
+    text = span_text(finding, finding.unit)
+    return f'{"about " * estimated}{text}{", and going on" * finding.open}'
+
+
+def _observation(finding: Finding, codes: CodeTable) -> str:
+    description = codes.coding(finding).description
+    if finding.label == UNCLASSIFIED:
+        return f'{description}*'
+    same = finding.label.casefold() in description.casefold()
+    return description if same else f'{finding.label} ({description})'
+
+
+def _unseen(page: Page, survey: Survey) -> None:
+    if not (survey.unseen or survey.skipped):
+        return
+    page.heading('Not seen', 3)
+    rows = []
+    for part in survey.unseen:
+        clocks = dict.fromkeys(map(clock_text, (part.from_clock, part.to_clock)))
+        rows.append([span_text(part, survey.unit), ' to '.join(clocks), part.cause])
+    if rows:
+        page.lead('Nothing is known of the wall here.')
+        page.table(['Where', 'Clock', 'Why'], rows)
+    if survey.skipped:
+        page.table(
+            ['Unusable scans', 'Why'], ((n, why) for why, n in survey.skipped.most_common(5))
+        )
+
+
+def _features(page: Page, survey: Survey) -> None:
+    if not survey.features:
+        return
+    joints = [feature for feature in survey.features if feature.kind == 'joint']
+    others = [feature for feature in survey.features if feature.kind != 'joint']
+    spacings = [after.start - before.start for before, after in pairwise(joints)]
+    apart = f', typically {statistics.median(spacings):.1f} {survey.unit} apart' if spacings else ''
+    page.heading('Features', 3)
+    page.lead(
+        'These belong to the pipe, and are no defects. '
+        + f'The scanner saw {counted(len(joints), "joint")}{apart}.' * bool(joints)
+    )
+    if others:
+        page.table(
+            ['Where', 'Feature', 'Clock'],
+            (
+                [
+                    span_text(feature, feature.unit),
+                    'Harmless feature' if feature.kind == HEALTHY else feature.kind.capitalize(),
+                    '' if math.isnan(feature.clock) else clock_text(feature.clock),
+                ]
+                for feature in others
+            ),
+        )
 
 
 def _wall(page: Page, survey: Survey) -> None:
-    page.heading(f'{survey.name}: the wall, unrolled')
-    page.text(
+    page.heading('The wall, unrolled', 3)
+    page.lead(
         'Red stands into the pipe and blue lies beyond the sound wall, in full color from '
-        f'{1000 * color_range(survey):.0f} mm. Gray gave no return or was not seen. '
-        'The findings are marked along the top.'
+        f'{1000 * color_range(survey):.0f} mm. Gray was not seen.'
+        + ' The findings are numbered along the top.'
+        * bool(survey.findings)
     )
     for strip in wall_strips(survey):
         page.picture(strip)
 
 
-def _unseen(page: Page, survey: Survey) -> None:
-    rows = [(start, end, 'all round', cause) for start, end, cause in survey.unseen]
-    for start, end, first, last in survey.wall.blind_patches() if survey.wall.scans else []:
-        rows.append((start, end, f'{clock_text(first)} to {clock_text(last)}', 'blind sector'))
-    page.heading(f'{survey.name}: not seen')
-    if rows:
-        page.text('Nothing is known of the wall here, unless another pass saw it.')
-        page.table(
-            ['Where', 'Clock', 'Why'],
-            ([f'{a:.2f} to {b:.2f} {survey.unit}', *rest] for a, b, *rest in sorted(rows)),
-        )
-    elif survey.wall.scans:
-        page.text('No stretch or sector was missed.')
-    if survey.skipped:
-        page.table(
-            ['Scans skipped', 'Why'], ((n, why) for why, n in survey.skipped.most_common(10))
-        )
-
-
-def _cross_sections(page: Page, survey: Survey) -> None:
+def _cross_sections(
+    page: Page, survey: Survey, codes: CodeTable, photos: Mapping[int, bytes]
+) -> None:
     if not survey.findings:
         return
-    page.heading(f'{survey.name}: cross-sections')
-    page.text('The worst scan of each finding, against the sound pipe. Gray was not seen.')
+    page.heading('Cross-sections', 3)
+    page.lead(
+        'Each finding at its worst, against the sound pipe. Gray was not seen.'
+        + ' The camera’s picture is from when the scanner reached it.' * bool(photos)
+    )
     for finding in survey.findings:
-        caption = f'{finding.label}, {_span(finding)}, {position_text(finding)}, {_depth(finding)}'
-        page.picture(cross_section(finding), caption)
+        pictures = [cross_section(finding), *filter(None, [photos.get(finding.id)])]
+        parts = _observation(finding, codes), _where(survey, finding), size_text(finding)
+        page.picture_row(pictures, f'No. {finding.id}: {", ".join(parts)}')
 
 
-def _span(finding: Finding) -> str:
-    return f'{finding.start:.2f} to {finding.end:.2f} {finding.unit}'
-
-
-def _depth(finding: Finding) -> str:
-    if math.isnan(finding.depth):
-        return 'no return'
-    return f'{1000 * abs(finding.depth):.0f} mm {"in" if finding.depth > 0 else "out"}'
+def _terms(page: Page, codes: CodeTable) -> None:
+    source = 'the surveyor’s own' if codes.own else 'main codes of EN 13508-2'
+    page.heading('How to read this report')
+    page.facts(
+        [
+            ('Method', 'A laser scanned the cross-section. It misses cracks that move no wall.'),
+            ('Code', f'Codes are {source}, given by software. This is no certified inspection.'),
+            ('Grade', 'From 1, the mildest, to 5, by size. Grades follow no standard.'),
+            ('*', 'The kind was judged from the shape alone.'),
+            ('Ovality', 'By how much the largest diameter exceeds the mean diameter.'),
+            ('Capacity', 'The share of the sound cross-section that is open. It is no flow rate.'),
+        ]
+    )

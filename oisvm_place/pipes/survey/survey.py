@@ -1,129 +1,150 @@
-"""What one drive showed: its findings, its wall, and what was not seen."""
+"""What one drive showed: its measurements, its findings, its wall, and what was not seen."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from oisvm_place.errors import InputError
-from oisvm_place.labels import HEALTHY, NOT_IN_A_PIPE
-from oisvm_place.pipes.inspector import PipeInspector
-from oisvm_place.pipes.results import Finding, PipeState
-from oisvm_place.pipes.survey.wall import UnrolledWall
-from oisvm_place.recordings.items import Sweep
+from oisvm_place.pipes.odometer import ASSUMED_SPEED
+from oisvm_place.pipes.results import Feature, Finding
+from oisvm_place.pipes.survey.means import bridged, runs
+from oisvm_place.pipes.survey.profile import Profile
+from oisvm_place.pipes.survey.wall import Patch, UnrolledWall
 
-_WIDEST_GAP = {'m': 0.2, 's': 1.0}  # Between two scans, with all the wall counted as seen.
-_MARGIN_SCANS = 2  # At each end of a healthy stretch, where a defect may already begin.
+WIDEST_GAP = 0.2  # Meters between two scans, with the wall between them counted as seen.
+MANHOLE = 'A manhole.'
+_SHORTEST_PATCH = 1.0  # Meters. A shorter one is a hole or a defect's shadow.
+_WORST_ODOMETRY = 3.0  # A length that is more times off is in other units, or of another pipe.
 
 
-class Stretch(NamedTuple):
+@dataclass(frozen=True)
+class Unseen:
     start: float
     end: float
-    cause: str
+    cause: str  # A sentence.
+    from_clock: float = math.nan  # Hours, clockwise to `to_clock`; NaN for all round.
+    to_clock: float = math.nan
 
 
-class Passage(NamedTuple):
-    """Header time spent at a finding, or along a healthy wall."""
-
+@dataclass(frozen=True)
+class LostOdometry:
     start: float
     end: float
-    finding: int | None
+    seconds: float
 
 
-@dataclass
-class _Run:
-    scans: int
-    start: float
-    last_stamps: list[float]
-
-
+@dataclass(frozen=True)
 class Survey:
-    """Takes in a whole drive. It keeps no scans, so only its lists grow with the drive."""
-
-    def __init__(self, name: str, inspector: PipeInspector, sweeps: Iterable[Sweep]) -> None:
-        self.name = name
-        self.scans = 0
-        self.skipped: Counter[str] = Counter()
-        self.wall = UnrolledWall()
-        self.unit, self.clock_reference = 's', 'sensor'
-        self.unseen: list[Stretch] = []
-        self.passages: list[Passage] = []
-        self._findings: dict[int, Finding] = {}
-        self._last: PipeState | None = None  # Of the wall.
-        self._lapse = ''  # Why there has been none since.
-        self._healthy: _Run | None = None
-        self._position = 0.0
-
-        for _, state in drive(inspector, sweeps):
-            self._add(state)
-            self._collect(inspector)
-        self._collect(inspector)
-        self._end_healthy_run()
-        self._end_lapse(self._position)
+    name: str
+    unit: str  # Of every distance: 'm', or 's' without odometry.
+    start: float
+    end: float
+    first_stamp: float
+    scans: int
+    measured_scans: int
+    skipped: Counter[str]
+    clock_reference: str
+    profile: Profile
+    wall: UnrolledWall
+    findings: list[Finding]  # In their order along the pipe.
+    features: list[Feature]
+    lapses: list[Unseen]  # Where scans measured nothing, though another pass may have.
+    lost_odometry: list[LostOdometry]
+    fit: float = 1.0  # What the odometry's distances were multiplied by.
 
     @property
-    def findings(self) -> list[Finding]:
-        """In their order along the pipe."""
-        present = [finding for finding in self._findings.values() if finding.label != HEALTHY]
-        return sorted(present, key=lambda finding: (finding.unit, finding.start))
+    def length(self) -> float:
+        return self.end - self.start
 
-    def _add(self, state: PipeState | InputError) -> None:
-        self.scans += 1
-        if isinstance(state, InputError):
-            self.skipped[str(state)] += 1
-            self._lapse = self._lapse or 'unusable scans'
-            return
-        self._follow_health(state)
-        if state.unit == 'm' and self.unit == 's':  # The odometry began after the scans.
-            self.unit, self.wall, self.unseen, self._last = 'm', UnrolledWall(), [], None
-        if state.unit != self.unit:
-            self._lapse = 'no odometry'
-            return
-        self._position = state.distance
-        if state.in_pipe:
-            self._end_lapse(state.distance)
-            self._last, self.clock_reference = state, state.clock_reference
-            self.wall.add(state)
-        else:
-            self._lapse = NOT_IN_A_PIPE
+    @property
+    def per_meter(self) -> float:
+        return 1 if self.unit == 'm' else 1 / ASSUMED_SPEED
 
-    def _end_lapse(self, distance: float) -> None:
-        since = self._last.distance if self._last else 0.0
-        if abs(distance - since) > _WIDEST_GAP[self.unit]:
-            start, end = sorted((since, distance))
-            self.unseen.append(Stretch(start, end, self._lapse or 'no scans'))
-        self._lapse = ''
+    @cached_property
+    def continuous(self) -> Profile:
+        """The profile without the short gaps between a fast robot's scans."""
+        longest = WIDEST_GAP * self.per_meter / self.profile.step
+        return replace(self.profile, rows=bridged(self.profile.rows, longest))
 
-    def _follow_health(self, state: PipeState) -> None:
-        run = self._healthy
-        if run and (state.label != HEALTHY or state.stamp < run.last_stamps[-1]):
-            self._end_healthy_run()
-        if state.label == HEALTHY:
-            run = self._healthy = self._healthy or _Run(0, state.stamp, [])
-            if run.scans == _MARGIN_SCANS:
-                run.start = state.stamp
-            run.scans += 1
-            run.last_stamps = [*run.last_stamps[-_MARGIN_SCANS:], state.stamp]
+    @cached_property
+    def gaps(self) -> list[Unseen]:
+        """The stretches that no pass measured."""
+        profile, gaps = self.continuous, []
+        for rows in runs(~profile.measured):
+            start, end = self._within(*(profile.origin + profile.step * row for row in rows))
+            if end - start > WIDEST_GAP * self.per_meter:
+                gaps.append(Unseen(start, end, self._why_unmeasured(start, end)))
+        return gaps
 
-    def _end_healthy_run(self) -> None:
-        run, self._healthy = self._healthy, None
-        if run and run.scans > 4 * _MARGIN_SCANS:
-            self.passages.append(Passage(run.start, run.last_stamps[0], None))
+    @cached_property
+    def unseen(self) -> list[Unseen]:
+        """The gaps, and the sectors that were not seen while the rest was."""
+        sectors = [
+            Unseen(*self._within(patch.start, patch.end), self._why_hidden(patch), *patch[2:])
+            for patch in self.wall.blind_patches(_SHORTEST_PATCH * self.per_meter)
+        ]
+        return sorted(self.gaps + sectors, key=lambda stretch: stretch.start)
 
-    def _collect(self, inspector: PipeInspector) -> None:
-        for finding in inspector.updates():
-            self._findings[finding.id] = finding
-            self.passages.append(Passage(finding.start_stamp, finding.end_stamp, finding.id))
+    @cached_property
+    def seen(self) -> float:
+        """The percentage of the wall that was seen. A manhole has none to see."""
+        seen = np.nan_to_num(self.continuous['seen'])
+        counted = np.ones(len(seen), bool)
+        for gap in self.gaps:
+            counted[self.profile.between(gap.start, gap.end)] &= gap.cause != MANHOLE
+        return float(seen[counted | (seen > 0)].mean())
 
+    def fitted(self, length: float) -> 'Survey':
+        """Return the survey with its distances scaled so that it is `length` meters long."""
+        if self.unit != 'm':
+            raise InputError(f'{self.name} has no odometry to fit to {length:g} m. Give no length.')
+        if not self.length / _WORST_ODOMETRY < length < self.length * _WORST_ODOMETRY:
+            raise InputError(
+                f'The odometry of {self.name} counted {self.length:.1f} m, which cannot be '
+                f'{length:g} m. Give the length of the stretch that was driven, in meters.'
+            )
+        factor = length / self.length
 
-def drive(
-    inspector: PipeInspector, sweeps: Iterable[Sweep]
-) -> Iterator[tuple[Sweep, PipeState | InputError]]:
-    """Inspect one drive. Yield each sweep with its state, or with why it was skipped."""
-    inspector.restart()
-    for sweep in sweeps:
-        try:
-            yield sweep, inspector.observe(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
-        except InputError as error:
-            yield sweep, error
-    inspector.finish()
+        def scaled(stretches: list[Any]) -> list[Any]:
+            return [
+                replace(each, start=factor * each.start, end=factor * each.end)
+                if getattr(each, 'unit', 'm') == 'm'
+                else each
+                for each in stretches
+            ]
+
+        return replace(
+            scaled([self])[0],
+            fit=self.fit * factor,
+            profile=self.profile.stretched(factor),
+            wall=replace(self.wall, origin=factor * self.wall.origin, step=factor * self.wall.step),
+            findings=scaled(self.findings),
+            features=scaled(self.features),
+            lapses=scaled(self.lapses),
+            lost_odometry=scaled(self.lost_odometry),
+        )
+
+    def _within(self, start: float, end: float) -> tuple[float, float]:
+        return max(start, self.start), min(end, self.end)
+
+    def _why_unmeasured(self, start: float, end: float) -> str:
+        def shared(other: Feature | Unseen) -> float:
+            return min(end, other.end) - max(start, other.start)
+
+        manholes = [feature for feature in self.features if feature.kind == 'manhole']
+        if any(shared(manhole) > (end - start) / 2 for manhole in manholes):
+            return MANHOLE
+        lapse = max(self.lapses, key=shared, default=None)
+        return lapse.cause if lapse and shared(lapse) > 0 else 'No scans.'
+
+    def _why_hidden(self, patch: Patch) -> str:
+        rows = self.continuous.between(patch.start, patch.end)
+        missing = 100 - self.continuous['seen'][rows]
+        share = 100 * ((patch.to_clock - patch.from_clock) % 12) / 12
+        # Water counts as seen, so a patch that is wider than what is missing lies under it.
+        wet = (self.continuous['level'][rows] > 0) & (missing < share / 2)
+        return 'Under water or silt.' if wet.mean() > 0.5 else 'The scanner had no view.'

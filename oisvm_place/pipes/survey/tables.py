@@ -1,104 +1,99 @@
-"""The tables that an inspection leaves: its findings, and a draft of labels to teach from."""
+"""The tables that an inspection leaves."""
 
-import io
 import math
-from collections.abc import Iterable, Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from oisvm_place.files import write_whole
-from oisvm_place.labels import HEALTHY
-from oisvm_place.pipes.results import Finding
-from oisvm_place.pipes.survey.survey import Passage, Survey
-from oisvm_place.recordings.csv_text import save_csv, write_csv
+import numpy as np
 
-FINDING_COLUMNS = [
-    'recording',
-    'id',
-    'label',
-    'confidence',
-    'start',
-    'end',
-    'unit',
-    'clock',
-    'arc_degrees',
-    'clock_reference',
-    'depth_mm',
-    'section_lost_percent',
-    'ovality_percent',
-    'diameter_mm',
-    'passes',
-    'start_stamp',
-    'end_stamp',
-]
+from oisvm_place.pipes.results import Feature, Finding
+from oisvm_place.pipes.survey.codes import CodeTable
+from oisvm_place.pipes.survey.survey import Survey
+from oisvm_place.recordings.csv_text import save_csv
 
-
-def clock_text(hours: float) -> str:
-    """Return a clock position to the half hour, such as 4:30."""
-    halves = round(2 * hours)
-    return f'{halves // 2 % 12 or 12}:{30 * (halves % 2):02}'
+FINDING_COLUMNS = (
+    *('id', 'label', 'confidence', 'start', 'end', 'unit'),
+    *('clock', 'arc_degrees', 'clock_reference'),
+    *('depth_mm', 'section_lost_percent', 'ovality_percent', 'diameter_mm'),
+    *('passes', 'start_stamp', 'end_stamp', 'shape', 'code', 'grade', 'at_least'),
+)
+FEATURE_COLUMNS = (
+    *('kind', 'start', 'end', 'unit', 'clock', 'depth_mm', 'code', 'start_stamp', 'end_stamp'),
+)
+UNSEEN_COLUMNS = ('start', 'end', 'unit', 'from_clock', 'to_clock', 'cause')
+PROFILE_COLUMNS = {  # The measure, and its factor.
+    'diameter_mm': ('diameter', 1000),
+    'ovality_percent': ('ovality', 1),
+    'section_lost_percent': ('section_lost', 1),
+    'level_mm': ('level', 1000),
+    'seen_percent': ('seen', 1),
+    'lining_mm': ('lining', 1000),
+    'wall_loss_mm': ('wall_loss', 1000),
+}
+Row = list[object]
 
 
-def position_text(finding: Finding) -> str:
-    return 'all round' if finding.arc >= 360 else clock_text(finding.clock)
+def write_tables(folder: Path, surveys: Sequence[Survey], codes: CodeTable) -> None:
+    def write(name: str, header: Iterable[str], rows: Iterable[Row]) -> None:
+        save_csv(folder / name, ['recording', *header], rows)
+
+    findings = ([s.name, *_finding_row(f, codes)] for s in surveys for f in s.findings)
+    features = ([s.name, *_feature_row(f, codes)] for s in surveys for f in s.features)
+    profile = ([s.name, *row] for s in surveys for row in _profile_rows(s))
+    unseen = ([s.name, *row] for s in surveys for row in _unseen_rows(s))
+    write('findings.csv', FINDING_COLUMNS, findings)
+    write('features.csv', FEATURE_COLUMNS, features)
+    write('profile.csv', ['distance', 'unit', *PROFILE_COLUMNS], profile)
+    write('unseen.csv', UNSEEN_COLUMNS, unseen)
 
 
-def write_findings(path: Path, surveys: Iterable[Survey]) -> None:
-    rows = (_row(survey.name, finding) for survey in surveys for finding in survey.findings)
-    save_csv(path, FINDING_COLUMNS, rows)
+def cell(value: float, digits: int | None = None) -> float | str:
+    """Return a rounded number with no minus on zero, or nothing for NaN."""
+    return '' if math.isnan(value) else round(float(value), digits) + 0
 
 
-def write_draft(folder: Path, survey: Survey) -> Path:
-    """Write the draft under a name that no other content has, since it may have been edited."""
-    text = io.StringIO()
-    write_csv(text, ['start', 'end', 'label', 'finding', 'where'], _draft_rows(survey))
-    content = text.getvalue().encode('utf-8-sig')
-    names = (f'{survey.name}.draft{f"-{n}" if n > 1 else ""}.csv' for n in count(1))
-    paths = (folder / name for name in names)
-    path = next(path for path in paths if not path.exists() or path.read_bytes() == content)
-    write_whole(path, content)
-    return path
-
-
-def _row(name: str, finding: Finding) -> list[object]:
+def _finding_row(finding: Finding, codes: CodeTable) -> Row:
+    coding = codes.coding(finding)
     return [
-        name,
         finding.id,
         finding.label,
-        round(finding.confidence, 2),
-        round(finding.start, 2),
-        round(finding.end, 2),
-        finding.unit,
-        round(finding.clock, 1) or 12.0,
-        round(finding.arc),
+        cell(finding.confidence, 2),
+        *_place(finding),
+        cell(finding.arc),
         finding.clock_reference,
-        '' if math.isnan(finding.depth) else round(1000 * finding.depth),
-        round(finding.section_lost, 1),
-        round(finding.ovality, 1),
-        round(1000 * finding.diameter),
+        cell(1000 * finding.depth),
+        cell(finding.section_lost, 1),
+        cell(finding.ovality, 1),
+        cell(1000 * finding.diameter),
         finding.passes,
-        round(finding.start_stamp, 6),
-        round(finding.end_stamp, 6),
+        cell(finding.start_stamp, 6),
+        cell(finding.end_stamp, 6),
+        finding.shape,
+        coding.code,
+        coding.grade,
+        'true' if finding.at_least else 'false',
     ]
 
 
-def _draft_rows(survey: Survey) -> Iterator[list[object]]:
-    findings = {finding.id: finding for finding in survey.findings}
-    for start, end, number in _without_overlaps(survey.passages):
-        times = round(start, 6), round(end, 6)
-        if number is None:
-            yield [*times, HEALTHY, '', '']
-        elif found := findings.get(number):
-            where = f'at {found.start:.2f} {found.unit}, {position_text(found)}'
-            yield [*times, found.label, number, where]
+def _feature_row(feature: Feature, codes: CodeTable) -> Row:
+    stamps = cell(feature.start_stamp, 6), cell(feature.end_stamp, 6)
+    depth = cell(1000 * feature.depth)
+    return [feature.kind, *_place(feature), depth, codes.code(feature.kind), *stamps]
 
 
-def _without_overlaps(passages: Iterable[Passage]) -> list[Passage]:
-    """Return passages in time order. Of two that overlap, a finding or else the earlier stays."""
-    kept: list[Passage] = []
-    for passage in sorted(passages, key=lambda passage: passage.start):
-        if not kept or passage.start > kept[-1].end:
-            kept.append(passage)
-        elif passage.finding and not kept[-1].finding:
-            kept[-1] = passage
-    return kept
+def _place(found: Finding | Feature) -> Row:
+    clock = cell(found.clock, 1)
+    return [cell(found.start, 2), cell(found.end, 2), found.unit, 12.0 if clock == 0 else clock]
+
+
+def _profile_rows(survey: Survey) -> Iterator[Row]:
+    profile = survey.profile
+    columns = [factor * profile[name] for name, factor in PROFILE_COLUMNS.values()]
+    for distance, values in zip(profile.distances.tolist(), np.column_stack(columns).tolist()):
+        yield [cell(distance, 2), survey.unit, *(cell(value, 1) for value in values)]
+
+
+def _unseen_rows(survey: Survey) -> Iterator[Row]:
+    for part in survey.unseen:
+        clocks = cell(part.from_clock, 1), cell(part.to_clock, 1)
+        yield [cell(part.start, 2), cell(part.end, 2), survey.unit, *clocks, part.cause]

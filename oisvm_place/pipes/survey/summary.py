@@ -1,0 +1,58 @@
+"""A survey in a few sentences, for the terminal and for the head of the report."""
+
+from collections import Counter
+
+from oisvm_place.labels import UNCLASSIFIED
+from oisvm_place.pipes.results import Finding
+from oisvm_place.pipes.survey.codes import CodeTable
+from oisvm_place.pipes.survey.survey import MANHOLE, Survey
+from oisvm_place.pipes.survey.wording import counted, span_text
+
+_WELL_SEEN = 90.0  # Percent of the wall.
+_USUAL_SLIP = 0.1
+_LISTED = 5
+
+
+def kind_text(finding: Finding) -> str:
+    """Return a finding's taught name, or else its shape."""
+    return finding.shape if finding.label == UNCLASSIFIED else finding.label
+
+
+def summary(survey: Survey, codes: CodeTable) -> str:
+    length, findings = f'{survey.length:.1f} {survey.unit}', survey.findings
+    seen = f'{int(survey.seen + 0.05)}% of the wall was seen'
+    if not findings:
+        return f'No findings in {length}, where {seen}.'
+    kinds = Counter(map(kind_text, findings))
+    listed = ', '.join(f'{count} {kind}' for kind, count in kinds.most_common())
+    grade = max(codes.coding(finding).grade or 0 for finding in findings)
+    worst = f' The worst has grade {grade} of 5.' if grade else ''
+    return f'{counted(len(findings), "finding")} in {length}: {listed}.{worst} {seen}.'
+
+
+def warnings(survey: Survey) -> list[str]:
+    """Return what a reader must know before relying on the survey."""
+    said = []
+    if missed := sum(gap.end - gap.start for gap in survey.gaps if gap.cause != MANHOLE):
+        said.append(f'{missed:.1f} {survey.unit} could not be measured, and may hide defects.')
+    if survey.seen < _WELL_SEEN:
+        said.append('Part of the wall was not seen, and nothing is known of its condition.')
+    if survey.unit != 'm':
+        said.append('There was no odometry, so places are given in seconds of the drive.')
+    if lost := survey.lost_odometry:
+        places = [f'{span_text(each, "m")} for {each.seconds:.0f} s' for each in lost[:_LISTED]]
+        more = f', and {len(lost) - _LISTED} more times' if len(lost) > _LISTED else ''
+        said.append(
+            f'The odometry was lost at {", ".join(places)}{more}. '
+            'Distances from there on are uncertain.'
+        )
+    if abs(survey.fit - 1) > _USUAL_SLIP:
+        said.append(
+            f'The odometry counted {survey.length / survey.fit:.1f} m, far from the known length. '
+            'If the drive did not go from end to end, the distances here are wrong.'
+        )
+    if survey.clock_reference == 'sensor':
+        said.append(
+            'Clock positions are relative to the sensor: twelve o’clock need not be the top.'
+        )
+    return said
