@@ -14,7 +14,7 @@ from oisvm_place.experiments.pipes import open_drive
 from oisvm_place.labels import Spellings
 from oisvm_place.pipes.learning import labeled_samples
 from oisvm_place.pipes.settings import PipeSettings
-from oisvm_place.recordings.bag_file import whole_bag
+from oisvm_place.recordings.bag_folder import whole_bag
 from oisvm_place.recordings.recording import Recording
 from oisvm_place.recordings.table import read_table
 

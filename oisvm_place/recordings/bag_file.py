@@ -1,20 +1,18 @@
-"""The messages in a ROS 1 or ROS 2 bag, through the `rosbags` library."""
+"""The messages in a ROS 1 or ROS 2 bag, or all that is intact of them."""
 
-import re
+import logging
+from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from oisvm_place.errors import InputError
+from oisvm_place.recordings.bag_folder import list_files, whole_bag
+from oisvm_place.recordings.storage.summary import Topic
 
-BAG_SUFFIXES = ('.bag', '.db3', '.mcap', '.zstd')
-
-
-class Topic(NamedTuple):
-    name: str
-    type: str
+__all__ = ['BagFile', 'Record', 'Topic', 'standard_types']
 
 
 class Record(NamedTuple):
@@ -28,77 +26,67 @@ class Record(NamedTuple):
 @cache
 def standard_types(ros_version: int) -> Any:
     """Return the standard message types. The few we use are the same in every distribution."""
-    try:
-        from rosbags.typesys import Stores, get_typestore
-    except ImportError:
-        raise InputError('Bags need the rosbags library. Run: pip install rosbags') from None
+    if not all(map(find_spec, ('apsw', 'mcap', 'rosbags'))):
+        raise InputError(
+            'Bags need the libraries rosbags 0.11 and mcap. Follow "Install" in first-robot.md.'
+        )
+    from rosbags.typesys import Stores, get_typestore
+
     return get_typestore(Stores.ROS1_NOETIC if ros_version == 1 else Stores.ROS2_JAZZY)
 
 
-def whole_bag(path: Path) -> Path:
-    """Return the folder of the ROS 2 bag that a file is part of, or else `path` itself."""
-    metadata = path.parent / 'metadata.yaml'
-    if path.is_file() and metadata.is_file() and path.name.encode() in metadata.read_bytes():
-        return path.parent
-    return path
-
-
-def check_sqlite_path(path: Path) -> None:
-    """Refuse a path that `rosbags` would misread, since it gives it to SQLite as a URI."""
-    if found := re.search(r'[#?]|%[0-9A-Fa-f]{2}', str(path)):
-        raise InputError(f'The path of a sqlite3 bag cannot contain {found[0]}. Rename {path}.')
-
-
 class BagFile:
-    """A bag on disk. It is open only during a call, so it can be sent to another process."""
+    """A bag on disk. It is open only during a call, so it can be sent to another process.
+
+    `damage` has a sentence about each thing found missing so far. Each is also a warning.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = whole_bag(path)
-        self._ros_version = 1 if self.path.is_file() and self.path.suffix == '.bag' else 2
+        ros1 = self.path.is_file() and self.path.name.endswith(('.bag', '.bag.active'))
+        self._ros_version = 1 if ros1 else 2
         standard_types(self._ros_version)
-        if self.path.suffix == '.db3' or any(self.path.glob('*.db3')):
-            check_sqlite_path(self.path)
-        self.counts: dict[Topic, int] = {}
-        with self._reader() as reader:
-            self.start, self.end = reader.start_time / 10**9, reader.end_time / 10**9
-            for connection in reader.connections:
-                if connection.msgcount:
-                    topic = Topic(connection.topic, connection.msgtype)
-                    self.counts[topic] = self.counts.get(topic, 0) + connection.msgcount
+        from oisvm_place.recordings.storage.part import Part, unpacked_message
+
+        self._unpacked = unpacked_message
+        self.damage: list[str] = []
+        listing = list_files(self.path)
+        self._parts = [Part(file, self.report) for file in listing.files]
+        summaries = [part.summary for part in self._parts if part.summary.counts]
+        if not summaries and (cause := self._parts[0].cause):
+            raise InputError(f'{self.path} cannot be read as a bag: {cause}.')
+        self.counts: Counter[Topic] = sum((Counter(s.counts) for s in summaries), Counter())
+        self.start = min((summary.start for summary in summaries), default=0) / 10**9
+        self.end = max((summary.end for summary in summaries), default=0) / 10**9
+        if listing.damage:
+            self.report(listing.damage)
+        if (lost := listing.stated_count - self.counts.total()) > 0:
+            self.report(f'{lost:,} of its {listing.stated_count:,} messages are missing.')
+
+    def report(self, damage: str) -> None:
+        if damage not in self.damage:
+            self.damage.append(damage)
+            logging.getLogger(__name__).warning('Warning: %s: %s', self.path, damage)
 
     def topics(self, *types: str) -> list[Topic]:
         return sorted(topic for topic in self.counts if topic.type in types)
 
-    def records(self, topics: Collection[Topic]) -> Iterator[Record]:
-        if not topics:
-            return
-        with self._reader() as reader:
-            wanted = [c for c in reader.connections if (c.topic, c.msgtype) in topics]
-            for connection, time, data in reader.messages(wanted):
-                yield Record(Topic(connection.topic, connection.msgtype), time / 10**9, data)
+    def records(self, topics: Collection[Topic], start: float = 0) -> Iterator[Record]:
+        """Yield what was recorded on `topics`, from the time `start` on, which is sought."""
+        first = int(start * 10**9)
+        for part in self._parts:
+            if part.summary.end >= first:
+                for topic, time, data in part.messages(topics, first):
+                    yield Record(topic, time / 10**9, data)
 
     def message(self, record: Record) -> Any:
         types = standard_types(self._ros_version)
-        deserialize = types.deserialize_ros1 if self._ros_version == 1 else types.deserialize_cdr
         try:
-            return deserialize(record.data, record.topic.type)
+            if self._ros_version == 1:
+                return types.deserialize_ros1(record.data, record.topic.type)
+            return types.deserialize_cdr(self._unpacked(record.data), record.topic.type)
         except Exception as error:  # The generated decoders fail in many ways on damaged bytes.
+            self.report(f'Damaged messages on {record.topic.name} are left out.')
             raise InputError(
                 f'{self.path} has a damaged message on {record.topic.name} at {record.time:.3f} s.'
-            ) from error
-
-    @contextmanager
-    def _reader(self) -> Iterator[Any]:
-        from rosbags import rosbag1, rosbag2
-
-        try:
-            with (rosbag1 if self._ros_version == 1 else rosbag2).Reader(self.path) as reader:
-                yield reader
-        except OSError:
-            raise
-        except Exception as error:  # Each storage and each compression has its own errors.
-            repair = 'rosbag reindex' if self._ros_version == 1 else 'ros2 bag reindex'
-            raise InputError(
-                f'{self.path} cannot be read as a bag: {str(error).rstrip(".")}. '
-                f'If its recording was cut short, try `{repair}`.'
             ) from error

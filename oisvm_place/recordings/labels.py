@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from oisvm_place.errors import InputError
 from oisvm_place.labels import Spellings
-from oisvm_place.recordings.bag_file import whole_bag
+from oisvm_place.recordings.bag_folder import whole_bag
 from oisvm_place.recordings.csv_text import Numbers, find_header, read_rows, save_csv, unguarded
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.bag import BagRecording
-from oisvm_place.recordings.bag_file import BAG_SUFFIXES
+from oisvm_place.recordings.bag_folder import BAG_SUFFIXES, is_bag_folder
 from oisvm_place.recordings.base import Recording
 from oisvm_place.recordings.folder import FolderRecording
 from oisvm_place.recordings.idol2 import (
@@ -27,7 +27,7 @@ def open_recording(path: str | Path, topic: str | None = None) -> Recording:
         return _open_folder(path, topic)
     if path.name == 'metadata.yaml':
         return BagRecording(path.parent, topic)
-    if path.suffix in BAG_SUFFIXES:
+    if path.name.endswith(BAG_SUFFIXES):
         return BagRecording(path, topic)
     if path.name.lower().endswith(TAR_SUFFIXES):
         return Idol2Tar(path)
@@ -38,15 +38,12 @@ def open_recording(path: str | Path, topic: str | None = None) -> Recording:
 
 
 def _open_folder(path: Path, topic: str | None) -> Recording:
-    if (path / 'metadata.yaml').exists():
+    if is_bag_folder(path):
         return BagRecording(path, topic)
     if frames := frame_folder(path):
         return Idol2Folder(path, frames)
-    if bags := sorted(file.name for file in path.iterdir() if file.suffix in BAG_SUFFIXES):
-        raise InputError(
-            f'{path} has bag files but no metadata.yaml. Give one file, such as {path / bags[0]}, '
-            'or run `ros2 bag reindex` if they are parts of one bag.'
-        )
+    if bags := sorted(file for file in path.iterdir() if file.name.endswith(BAG_SUFFIXES)):
+        raise InputError(f'{path} is a folder of bags. Give one, such as {bags[0]}.')
     if sequences := sequences_in(path):
         raise InputError(f'{path} is a whole data set. Give one sequence: {sequences[0].path}.')
     return FolderRecording(path)

@@ -1,6 +1,7 @@
 """Writes ROS 2 bags that `ros2 bag play` and `open_recording` both read."""
 
 import math
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.scan import Scan
 from oisvm_place.files import written_whole
-from oisvm_place.recordings.bag_file import check_sqlite_path, standard_types
+from oisvm_place.recordings.bag_file import standard_types
 from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, labels_path, write_labels
 from oisvm_place.sensors.pose import Pose
@@ -33,7 +34,9 @@ class BagWriter:
         self.path = Path(path)
         if self.path.exists():
             raise InputError(f'{path} exists already. Remove it, or choose another name.')
-        check_sqlite_path(self.path.resolve())
+        # rosbags gives the path to SQLite as a URI.
+        if found := re.search(r'[#?]|%[0-9A-Fa-f]{2}', str(self.path.resolve())):
+            raise InputError(f'The path of a new bag cannot contain {found[0]}: {self.path}.')
         self._encoding, self._quality = encoding, quality
         self._types = standard_types(2)
         self._connections: dict[str, Any] = {}

@@ -195,27 +195,14 @@ def test_a_recording_and_its_frames_can_be_sent_to_another_process(tmp_path):
     assert pickle.loads(pickle.dumps(next(recording.frames()))).image[0, 0] == 7
 
 
-@pytest.mark.parametrize('kind', ['SQLITE3', 'MCAP', 'ROS1'])
-def test_a_bag_that_was_cut_short_is_refused_with_a_way_out(tmp_path, kind):
-    if kind == 'ROS1':
-        bag = file = record(tmp_path / 'a.bag', film([1], ROS1))
-    else:
-        bag = record(tmp_path / 'a', film([1]), kind)
-        file = next(bag.glob('a.*'))
-    file.write_bytes(file.read_bytes()[:-4200])
-    with pytest.raises(InputError, match='cannot be read as a bag.*reindex'):
-        read(bag)
-
-
 def test_a_bag_without_a_sensor_lists_what_it_has(tmp_path):
     with pytest.raises(InputError, match='neither images nor laser scans.*/odom'):
         open_recording(record(tmp_path / 'a', [('/odom', 1, odometry(1, 1))]))
 
 
-def test_a_sqlite3_bag_whose_path_sqlite_would_misread_says_so(tmp_path):
-    bag = record(tmp_path / 'a', film([1])).rename(tmp_path / 'run #2')
-    with pytest.raises(InputError, match='cannot contain #'):
-        read(bag)
+def test_a_sqlite3_bag_may_have_a_path_that_looks_like_a_url(tmp_path):
+    bag = record(tmp_path / 'a', film([1])).rename(tmp_path / 'run #2?%20')
+    assert read(bag) == [(1, None, 1)]
 
 
 @pytest.mark.parametrize(

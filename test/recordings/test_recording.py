@@ -11,4 +11,4 @@ def test_only_a_bag_needs_rosbags_and_the_error_says_so(tmp_path):
     )
     command = [sys.executable, '-P', '-c', program, tmp_path / 'a.bag']
     last_line = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()[-1]
-    assert 'InputError' in last_line and 'pip install rosbags' in last_line
+    assert 'InputError' in last_line and 'first-robot.md' in last_line
