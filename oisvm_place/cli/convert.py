@@ -12,7 +12,9 @@ from oisvm_place.errors import InputError
 def add_commands(commands: Commands) -> None:
     about = 'turn a recording into a ROS 2 bag with images, poses and labels'
     parser = commands.add_parser('convert', help=about, description=about)
-    parser.add_argument('recording', type=Path, help='a folder, an IDOL2 sequence or a bag')
+    parser.add_argument(
+        'recording', type=Path, help='a folder, a video, an IDOL2 sequence or a bag'
+    )
     parser.add_argument('bag', type=Path, help='the folder to make')
     parser.add_argument('--topic', help="a bag's image or scan topic, if it has several")
     parser.add_argument(

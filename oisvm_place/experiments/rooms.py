@@ -12,6 +12,7 @@ from oisvm_place.experiments.skipped import warn_of_skipped
 from oisvm_place.features.cues import Features
 from oisvm_place.labels import Spellings
 from oisvm_place.recordings.items import Frame
+from oisvm_place.recordings.labels import labels_path
 from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.recognizer import RoomRecognizer
@@ -27,8 +28,8 @@ def open_tour(path: Path, topic: str | None = None, labeled: bool = True) -> Rec
         raise InputError(f'{recording.path} has no images.')
     if labeled and not recording.intervals():
         raise InputError(
-            f'{recording.path} has no labels. A folder needs <label>/<image>, '
-            'and a bag needs a labels.csv with start,end,label.'
+            f'{recording.path} has no labels. A folder needs <label>/<image>, and a bag or a '
+            f'video needs {labels_path(recording.path).name} with start,end,label.'
         )
     return recording
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from oisvm_place.errors import InputError
 from oisvm_place.labels import Spellings
 from oisvm_place.recordings.base import Recording
+from oisvm_place.recordings.folder_poses import read_poses
 from oisvm_place.recordings.items import Frame
 from oisvm_place.recordings.labels import Interval, intervals_of
 from oisvm_place.sensors.compressed import read_image
@@ -33,12 +34,13 @@ class FolderRecording(Recording):
         spellings = Spellings()
         self._labels = {folder: spellings.first(folder) for folder in folders}
         self._files = files
+        self._poses = read_poses(path, files)
 
     def frames(self) -> Iterator[Frame]:
         # Time starts one period in, since a stamp of zero means that there is none.
         for count, parts in enumerate(self._files, start=1):
             load = partial(read_image, self.path.joinpath(*parts))
-            yield Frame(count / RATE, self._labels.get(parts[0]), None, load)
+            yield Frame(count / RATE, self._labels.get(parts[0]), self._poses.get(parts), load)
 
     def frame_count(self) -> int:
         return len(self._files)

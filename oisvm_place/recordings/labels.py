@@ -1,20 +1,23 @@
-"""The file that gives labels to a bag: `start,end,label` in seconds of header time."""
+"""The labels of a bag or a video: `start,end,label`, in header time or from the start."""
 
-import math
+import logging
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from oisvm_place.errors import InputError
-from oisvm_place.labels import Spellings
 from oisvm_place.recordings.bag_folder import whole_bag
-from oisvm_place.recordings.csv_text import Numbers, find_header, read_rows, save_csv, unguarded
+from oisvm_place.recordings.csv_text import save_csv
+from oisvm_place.recordings.label_rows import LabelRow, read_label_rows
+
+Span = tuple[float, float]
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
 _SLACK_SECONDS = 1e-5
 _CLEARANCE_SECONDS = 1e-4  # Less than the time between two frames, and more than that rounding.
+_LONGEST_SECONDS = 1e7  # A later time is a date, and not a time from the start.
 
 
 class Interval(NamedTuple):
@@ -73,47 +76,72 @@ def write_labels(path: str | Path, intervals: Iterable[Interval]) -> None:
     save_csv(path, Interval._fields, rows, 'utf-8')
 
 
-def read_labels(path: str | Path, span: tuple[float, float] | None = None) -> list[Interval]:
-    """Return a labels file's intervals in time order. Each must meet the bag's `span`, if given."""
-    numbered = sorted(_numbered_intervals(Path(path)))
-    hint = f' The bag runs from {span[0]:.3f} to {span[1]:.3f} s of header time.' if span else ''
-    for (earlier, earlier_line), (later, line) in pairwise(numbered):
+def read_labels(
+    path: str | Path, span: Span | None = None, exact_span: Callable[[], Span] | None = None
+) -> list[Interval]:
+    """Return a labels file's intervals in time order and header time, of those within `span`.
+
+    `span` is the recording's. If it is only an estimate, `exact_span` is asked in case of doubt.
+    """
+    rows = sorted(read_label_rows(Path(path)))
+    if span and exact_span and not _all_meet(rows, span):
+        span = exact_span()
+    hint = ''
+    if span:
+        hint = f' The recording runs from {span[0]:.3f} to {span[1]:.3f} s of header time.'
+    for earlier, later in pairwise(rows):
         if later.start < earlier.end - _SLACK_SECONDS:
             raise InputError(
-                f'{path}, line {line}: {later.label} starts at {later.start}, before '
-                f'{earlier.label} on line {earlier_line} ends at {earlier.end}. '
+                f'{path}, line {later.line}: {later.label} starts at {later.start}, before '
+                f'{earlier.label} on line {earlier.line} ends at {earlier.end}. '
                 f'Labels must not overlap.{hint}'
             )
-    for (start, end, label), line in numbered:
-        if span and (end < span[0] - _SLACK_SECONDS or start > span[1] + _SLACK_SECONDS):
+    origin = 0.0
+    if span and rows:
+        origin = span[0] if _count_from_start(path, rows, span, hint) else 0.0
+        rows = _within(path, rows, (span[0] - origin, span[1] - origin), hint)
+    return [Interval(origin + row.start, origin + row.end, row.label) for row in rows]
+
+
+def _count_from_start(path: str | Path, rows: list[LabelRow], span: Span, hint: str) -> bool:
+    """Tell whether the times count from the recording's start, and not in header time."""
+    elapsed = 0.0, span[1] - span[0]
+    if clocks := [clock for row in rows for clock in row.clocks]:
+        whole_minutes = all(clock.count(':') == 2 and clock.endswith(':00') for clock in clocks)
+        if whole_minutes and rows[-1].end > 2 * elapsed[1] + 60:
             raise InputError(
-                f'{path}, line {line}: {label} from {start} to {end} misses the bag.{hint} '
-                'Correct the times, or delete the line.'
+                f'{path}, line {rows[-1].line}: {clocks[-1]} is far past the end. A spreadsheet '
+                f'turns 1:05 into 01:05:00, so write 0:01:05 or 65 there.{hint}'
             )
-    return [interval for interval, _ in numbered]
+        return True
+    if _all_meet(rows, span) or rows[-1].end > _LONGEST_SECONDS:
+        return False
+    met = any(_meets(row, span) for row in rows)
+    # No header has the stamp zero.
+    if met and rows[0].start != 0 and _all_meet(rows, elapsed):
+        raise InputError(
+            f'{path} may be in header time, or in seconds from the start. Write the latter as '
+            f'0:10, or delete the rows that miss the recording.{hint}'
+        )
+    return not met or _all_meet(rows, elapsed)
 
 
-def _numbered_intervals(path: Path) -> list[tuple[Interval, int]]:
-    delimiter, header_line, header = find_header(path, Interval._fields)
-    columns = [header.index(name) for name in Interval._fields]
-    numbers, spellings = Numbers(delimiter), Spellings()
-    numbered = []
-    for line, cells in read_rows(path, delimiter):
-        if line > header_line:
-            start, end, label = (cells[column] if column < len(cells) else '' for column in columns)
-            try:
-                times = _times(start, end, numbers)
-                numbered.append((Interval(*times, spellings.first(unguarded(label))), line))
-            except InputError as error:
-                raise InputError(f'{path}, line {line}: {error}') from None
-    return numbered
+def _within(path: str | Path, rows: list[LabelRow], span: Span, hint: str) -> list[LabelRow]:
+    """A model's labels may also be of other days, and a cut bag ends before its labels do."""
+    if outside := [row for row in rows if not _meets(row, span)]:
+        start, end, label, line, _ = outside[0]
+        first = f'{path}, line {line}: {label} from {start} to {end} misses the recording'
+        if len(outside) == len(rows):
+            raise InputError(f'{first}, and no row meets it.{hint} Correct the times.')
+        logging.getLogger(__name__).warning(
+            'Warning: %s. %d of the %d rows are left out.%s', first, len(outside), len(rows), hint
+        )
+    return [row for row in rows if _meets(row, span)]
 
 
-def _times(start: str, end: str, numbers: Numbers) -> tuple[float, float]:
-    first, last = numbers.read([start, end])
-    for name, cell, seconds in (('start', start, first), ('end', end, last)):
-        if not math.isfinite(seconds):
-            raise InputError(f'{name} must be seconds, such as 1700000012.5, not {cell!r}.')
-    if last < first:
-        raise InputError(f'the end, {end}, is before the start, {start}. Swap them.')
-    return first, last
+def _meets(row: LabelRow, span: Span) -> bool:
+    return row.end >= span[0] - _SLACK_SECONDS and row.start <= span[1] + _SLACK_SECONDS
+
+
+def _all_meet(rows: list[LabelRow], span: Span) -> bool:
+    return all(_meets(row, span) for row in rows)

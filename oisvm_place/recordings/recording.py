@@ -14,12 +14,13 @@ from oisvm_place.recordings.idol2 import (
     frame_folder,
     sequences_in,
 )
+from oisvm_place.recordings.video import VIDEO_SUFFIXES, VideoRecording
 
 __all__ = ['Recording', 'open_recording']
 
 
 def open_recording(path: str | Path, topic: str | None = None) -> Recording:
-    """Open a folder of images, an IDOL2 sequence or a bag. `topic` picks a bag's sensor."""
+    """Open a folder of images, a video, an IDOL2 sequence or a bag, whose sensor `topic` picks."""
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f'There is no recording at {path}.')
@@ -29,10 +30,12 @@ def open_recording(path: str | Path, topic: str | None = None) -> Recording:
         return BagRecording(path.parent, topic)
     if path.name.endswith(BAG_SUFFIXES):
         return BagRecording(path, topic)
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return VideoRecording(path)
     if path.name.lower().endswith(TAR_SUFFIXES):
         return Idol2Tar(path)
     raise InputError(
-        f'{path} is not a recording. Give a folder of <label>/<image>, an IDOL2 sequence, '
+        f'{path} is not a recording. Give a folder of <label>/<image>, a video, an IDOL2 sequence, '
         'or a bag (its folder, or a .mcap, .db3 or .bag file).'
     )
 

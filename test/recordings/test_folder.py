@@ -6,6 +6,7 @@ import pytest
 
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.sensors.pose import Pose
 
 
 @pytest.fixture
@@ -89,7 +90,45 @@ def test_what_is_no_recording_is_refused_with_a_way_out(folder):
         ('set', 'Did you mean .*set/tour'),
         ('empty', 'has no images'),
         ('empty/notes.txt', 'is not a recording'),
-        ('cut', 'ros2 bag reindex'),
+        ('cut', 'cannot be read as a bag'),
     ]:
         with pytest.raises(InputError, match=cause):
             open_recording(path / name)
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        'file,x,y,yaw\nküche/1.png,1.5,-2,0.25\nhall/3.png,4,5,-3\n',
+        '\ufeffYaw;File;X;Y\r\n0,25;1.PNG;1,5;-2\r\n;2.png;;\r\n-3;3.png;4;5\r\n',
+        'file,x,y,yaw,note\nC:\\tour\\ku\u0308che\\1.png,1.5,-2,.25,a\n./unsorted/3.png,4,5,-3\n',
+    ],
+)
+def test_a_poses_file_gives_each_image_that_it_names_a_pose(folder, text):
+    tour = folder('küche/1.png', 'küche/2.png', 'hall/3.png')
+    (tour / 'poses.csv').write_bytes(text.encode())
+    poses = [frame.pose for frame in open_recording(tour).frames()]
+    assert poses == [Pose(1.5, -2, 0.25, 'map'), None, Pose(4, 5, -3, 'map')]
+
+
+@pytest.mark.parametrize(
+    ('rows', 'cause'),
+    [
+        ('1.png,0,0,0', 'line 2: several images are called 1.png. Write a/1.png'),
+        ('a/1.png,0,,0', 'line 2: y must be a number'),
+        ('a/1.png,0,0,0\na/1.png,1,0,0', 'line 3: a/1.png has another pose'),
+        ('9.png,0,0,0', 'names no image'),
+    ],
+)
+def test_a_poses_file_that_would_be_misread_is_refused(folder, rows, cause):
+    tour = folder('a/1.png', 'b/1.png')
+    (tour / 'poses.csv').write_text(f'file,x,y,yaw\n{rows}\n')
+    with pytest.raises(InputError, match=cause):
+        open_recording(tour)
+
+
+def test_absent_images_and_a_yaw_in_degrees_are_warned_of(folder, caplog):
+    tour = folder('a/1.png', 'b/1.png')
+    (tour / 'poses.csv').write_text('file,x,y,yaw\nb/1.png,0,0,90\nc/1.png,0,0,0\n')
+    assert [bool(frame.pose) for frame in open_recording(tour).frames()] == [False, True]
+    assert '1 absent images, such as c/1.png' in caplog.text and 'degrees' in caplog.text

@@ -50,11 +50,12 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_as_a_clean_one(saved, form):
     ('rows', 'cause'),
     [
         ('1,5,a\n\n4,6,b', r'line 4: b starts at 4.0, before a on line 2 .* 0.000 to 10.000'),
-        ('1,5,a\n11,12,b', r'line 3: b from 11.0 to 12.0 misses the bag.* 0.000 to 10.000'),
+        ('11,12,b', r'line 2: b from 11.0 to 12.0 misses the recording.* 0.000 to 10.000'),
+        ('00:00:00,00:05:00,a', r'line 2: 00:05:00 is far past the end. A spreadsheet'),
         ('5,1,a', 'line 2: the end, 1, is before the start'),
         ('1,5, ', 'line 2: The label is empty'),
         ('1,5', 'line 2: The label is empty'),
-        ('00:01,5,a', "line 2: start must be seconds.* not '00:01'"),
+        ('1:75,5,a', "line 2: start must be seconds.* not '1:75'"),
         ('1,nan,a', 'line 2: end must be seconds'),
         ('1,"1,200",a', 'line 2: 1,200 may be a fraction or thousands'),
         (f'1,5,{"x" * 201}', 'line 2: 201 characters in a label'),
@@ -67,7 +68,7 @@ def test_a_bad_row_is_refused_with_its_line(saved, rows, cause):
 
 def test_a_file_without_a_header_or_in_another_encoding_says_what_to_do(saved):
     with pytest.raises(InputError, match='Put the line start,end,label'):
-        read_labels(saved('1,2,kitchen\n'))
+        read_labels(saved('from,to,room\n1,2,kitchen\n'))
     with pytest.raises(InputError, match='CSV UTF-8'):
         read_labels(saved(SAVED['plain'], 'cp1252'))
 
@@ -121,3 +122,43 @@ def test_a_zero_width_space_is_no_part_of_a_label():
     assert clean_label('\u200bkitchen\ufeff') == 'kitchen'
     with pytest.raises(InputError, match='empty'):
         clean_label('\u200b')
+
+
+DAY = 1_700_000_000.5
+
+
+@pytest.mark.parametrize('start', [DAY, 500, 30])
+@pytest.mark.parametrize(
+    'text',
+    [
+        'start,end,label\n0,10,kitchen\n65,70.5,hall',
+        '0,10,kitchen\n65,70.5,hall',
+        '0:00;0:10;kitchen\n1:05;1:10,5;hall',
+        'start,end,label\n0,10,kitchen\n1:05,01:10.5,hall',
+        'start,end,label\n00:00:00,00:00:10,kitchen\n0:01:05,0:01:10.500,hall',
+    ],
+)
+def test_times_may_count_from_the_start(saved, caplog, text, start):
+    expected = [(start, start + 10, 'kitchen'), (start + 65, start + 70.5, 'hall')]
+    assert read_labels(saved(text), (start, start + 80)) == expected and not caplog.text
+
+
+def test_times_that_all_fit_as_header_time_are_header_time(saved):
+    assert read_labels(saved('0,10,a\n20,30,b'), (5, 90)) == [(0, 10, 'a'), (20, 30, 'b')]
+
+
+def test_times_that_may_be_meant_either_way_are_refused(saved):
+    with pytest.raises(InputError, match='may be in header time, or in seconds from the start'):
+        read_labels(saved('10,50,a\n70,100,b'), (60, 200))
+
+
+@pytest.mark.parametrize('other', [DAY - 86_400, DAY + 86_400, 0.2])
+def test_the_rows_of_other_days_are_left_out_with_a_warning(saved, caplog, other):
+    path = saved(f'{other},{other + 5},a\n{DAY},{DAY + 5},b')
+    assert read_labels(path, (DAY, DAY + 60)) == [(DAY, DAY + 5, 'b')]
+    assert 'line 1: a from' in caplog.text and '1 of the 2 rows are left out' in caplog.text
+
+
+def test_the_rows_past_the_end_of_a_cut_bag_are_left_out_with_a_warning(saved, caplog):
+    assert read_labels(saved('0,10,a\n50,60,b'), (DAY, DAY + 20)) == [(DAY, DAY + 10, 'a')]
+    assert 'line 2: b from' in caplog.text
