@@ -13,6 +13,8 @@ import sysconfig
 import tomllib
 from pathlib import Path
 
+import tf2_messages
+
 ROOT = Path(__file__).parent.parent
 PYPROJECT = tomllib.loads((ROOT / 'pyproject.toml').read_text())
 EXTRAS = PYPROJECT['project']['optional-dependencies']
@@ -39,6 +41,7 @@ def install_library(*more: str | Path) -> None:
     opencv = 'opencv-python' if ctypes.util.find_library('GL') else 'opencv-python-headless'
     pip('--no-compile', *needs, f'{opencv}<5', '-r', ROOT / 'scripts/ros-wheels.txt', *more)
     point_wheels_at_our_headers()
+    tf2_messages.generate()
 
 
 def point_wheels_at_our_headers() -> None:

@@ -1,26 +1,23 @@
 """A bag as a recording: one camera or LiDAR, with the poses and labels that go with it."""
 
-import math
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Iterator
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from oisvm_place.errors import InputError
-from oisvm_place.recordings.bag_file import BagFile, Record, Topic
+from oisvm_place.recordings.bag_file import BagFile, Topic
+from oisvm_place.recordings.bag_stream import Timed, timed_messages
 from oisvm_place.recordings.base import Recording
 from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, label_at, labels_path, read_labels
-from oisvm_place.sensors.clock import recorded_stamp
-from oisvm_place.sensors.messages import image_from, pose_from, roll_from, scan_from, stamp_of
-from oisvm_place.sensors.pose import Pose
-from oisvm_place.sensors.side_input import SideInput
+from oisvm_place.sensors.messages import image_from, scan_from
+from oisvm_place.sensors.robot_state import TF, TF_STATIC, RobotState
+from oisvm_place.sensors.serialized import IMU, LOCALIZATION, ODOMETRY, TRANSFORMS
 
 _IMAGES = ('sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage')
 _SCANS = ('sensor_msgs/msg/LaserScan',)
-_LOCALIZATION = 'geometry_msgs/msg/PoseWithCovarianceStamped'
-_ODOMETRY = 'nav_msgs/msg/Odometry'
-_IMU = 'sensor_msgs/msg/Imu'
+_TRANSFORMS = (TRANSFORMS, 'tf/msg/tfMessage')
 
 
 class BagRecording(Recording):
@@ -43,14 +40,19 @@ class BagRecording(Recording):
             self._sensors = chosen
 
     def frames(self) -> Iterator[Frame]:
-        place = self._busiest(_LOCALIZATION) or self._busiest(_ODOMETRY)
-        for stamp, label, message, (pose,) in self._stream(_IMAGES, (place, self._pose)):
+        state = RobotState(self._bag._ros_version)
+        sides = self._sides(LOCALIZATION, ODOMETRY, TF, TF_STATIC)
+        for label, (message, frame, stamp, arrival) in self._stream(_IMAGES, sides, state):
+            pose = state.place(frame, stamp, arrival)
             yield Frame(stamp, label, pose, partial(image_from, message))
 
     def sweeps(self) -> Iterator[Sweep]:
-        odometry, imu = (self._busiest(_ODOMETRY), self._pose), (self._busiest(_IMU), self._roll)
-        for stamp, label, message, (pose, roll) in self._stream(_SCANS, odometry, imu):
-            yield Sweep(stamp, scan_from(message), label, pose, roll)
+        state = RobotState(self._bag._ros_version)
+        sides = (self._sides(ODOMETRY) or self._sides(TF)) | self._sides(IMU, TF_STATIC)
+        for label, (message, frame, stamp, arrival) in self._stream(_SCANS, sides, state):
+            scan = state.mounted(scan_from(message), frame, stamp, arrival)
+            pose, roll = state.odometry(frame, stamp, arrival), state.roll(stamp, arrival)
+            yield Sweep(stamp, scan, label, pose, roll)
 
     def frame_count(self) -> int:
         return sum(self._bag.counts[topic] for topic in self._sensor(_IMAGES))
@@ -71,38 +73,35 @@ class BagRecording(Recording):
             )
         return topics
 
-    def _busiest(self, message_type: str) -> Topic | None:
-        # An initial pose is a person's guess in rviz, not where the robot went.
-        topics = [t for t in self._bag.topics(message_type) if not t.name.endswith('initialpose')]
-        return max(topics, key=self._bag.counts.__getitem__, default=None)
+    def _sides(self, *kinds: str) -> dict[Topic, str]:
+        """Return the topics to read beside the sensor, each with its kind."""
+        sides = {}
+        for kind in kinds:
+            if kind in (TF, TF_STATIC):
+                topics = [t for t in self._bag.topics(*_TRANSFORMS) if t.name.endswith(kind)]
+            else:  # An initial pose is a person's guess in rviz, not where the robot went.
+                topics = [t for t in self._bag.topics(kind) if not t.name.endswith('initialpose')]
+            if topics:
+                sides[max(topics, key=self._preference)] = kind
+        return sides
+
+    def _preference(self, topic: Topic) -> tuple[int, int]:
+        """A bag may hold several robots, so the sensor's own namespace counts first."""
+        spaces = [each.name.strip('/').split('/')[:-1] for each in (topic, *self._sensors)]
+        own = all(space[: len(spaces[0])] == spaces[0] for space in spaces[1:])
+        return bool(spaces[0]) and own, self._bag.counts[topic]
 
     def _stream(
-        self, types: tuple[str, ...], *sides: tuple[Topic | None, Callable[[Record], Any]]
-    ) -> Iterator[tuple[float, str | None, Any, list[Any]]]:
-        """Yield each sensor message's stamp, label and fields, and a value from each side topic."""
-        sensor = self._sensor(types)
-        if not sensor:
-            return
-        intervals = self._intervals
-        inputs = [SideInput(convert) for _, convert in sides]
-        by_topic = {topic: side for (topic, _), side in zip(sides, inputs) if topic}
-        for record in _sides_first(self._bag.records([*sensor, *by_topic]), by_topic):
-            if side := by_topic.get(record.topic):
-                side.add(record, record.time)
-                continue
-            message = self._bag.message(record)
-            stamp = _stamp(message, record)
-            values = [side.at(record.time) for side in inputs]
-            yield stamp, label_at(intervals, stamp), message, values
+        self, types: tuple[str, ...], sides: dict[Topic, str], state: RobotState
+    ) -> Iterator[tuple[str | None, Timed]]:
+        """Yield each of the sensor's messages with its label, once `state` knows its time."""
+        for sensor in self._sensor(types):
+            intervals = self._intervals
+            for timed in timed_messages(self._bag, sensor, sides, state):
+                yield label_at(intervals, timed.stamp), timed
 
-    def _pose(self, record: Record) -> Pose | None:
-        try:
-            return pose_from(self._bag.message(record))
-        except InputError:  # A frame is still of use where the pose is not.
-            return None
-
-    def _roll(self, record: Record) -> float | None:
-        return roll_from(self._bag.message(record))
+    def _times(self, sensor: Topic) -> Iterator[Timed]:
+        return timed_messages(self._bag, sensor, {}, RobotState(), quiet=True)
 
     @cached_property
     def _intervals(self) -> list[Interval]:
@@ -116,37 +115,15 @@ class BagRecording(Recording):
 
     def _likely_span(self) -> tuple[float, float]:
         """Return the header time covered, if it runs as the bag's own clock does."""
-        for record in self._bag.records(self._sensors):
-            first = _stamp(self._bag.message(record), record)
-            return first, first + self._bag.end - record.time
-        return self._bag.start, self._bag.end
+        firsts = [first for topic in self._sensors for first in islice(self._times(topic), 1)]
+        if not firsts:
+            return self._bag.start, self._bag.end
+        first = min(firsts, key=lambda timed: timed.arrival)
+        return first.stamp, first.stamp + self._bag.end - first.arrival
 
     def _exact_span(self) -> tuple[float, float]:
-        first, last = math.inf, -math.inf
-        for record in self._bag.records(self._sensors):
-            stamp = _stamp(self._bag.message(record), record)
-            first, last = min(first, stamp), max(last, stamp)
-        return first, last
-
-
-def _sides_first(records: Iterator[Record], sides: Container[Topic]) -> Iterator[Record]:
-    """Hold each sensor record back until the side records of the same instant have passed."""
-    waiting = None
-    for record in records:
-        is_side = record.topic in sides
-        if waiting and (record.time > waiting.time or not is_side):
-            yield waiting
-            waiting = None
-        if is_side:
-            yield record
-        else:
-            waiting = record
-    if waiting:
-        yield waiting
-
-
-def _stamp(message: Any, record: Record) -> float:
-    return recorded_stamp(stamp_of(message), record.time)
+        stamps = [timed.stamp for topic in self._sensors for timed in self._times(topic)]
+        return min(stamps, default=self._bag.start), max(stamps, default=self._bag.end)
 
 
 def _listed(topics: list[Topic]) -> str:

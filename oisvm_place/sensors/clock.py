@@ -1,11 +1,14 @@
 """What the stamps of a stream mean."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
 
 REORDERING_SECONDS = 0.25  # Stamps may step back this far without counting as a jump.
 UNSTAMPED_SECONDS = 0.2  # Messages with no clock at all count as 5 Hz.
+STARTING_SECONDS = 5.0  # A clock that starts at zero has its next stamp by then.
+UNIX_TIMES = 1e8  # A clock past this tells the date, and does not start again at zero.
 BREAK_STEPS = 2.5  # A step between stamps of this many usual ones has skipped something.
 
 Spans = tuple[tuple[float, float], ...]
@@ -21,28 +24,53 @@ def is_unset(stamp: float) -> bool:
     return stamp == 0
 
 
-def recorded_stamp(stamp: float, recorded_at: float) -> float:
-    """Return the time of a recorded message, wherever in the recording reading began."""
-    return recorded_at if is_unset(stamp) else stamp
-
-
 class StreamClock:
-    """The time of each message of one live stream, in seconds.
+    """The time of each message of one sensor, live or recorded, in seconds.
 
-    One stamp of zero is the start of a clock. More of them are a driver that sets none, and get
-    the time from `now`, or else from counting them.
+    A zero is the start of a clock, or else a stamp that was not set and gets the time of arrival.
+    A stamp may come twice. After that it is frozen, and time goes on by the arrivals.
     """
 
-    def __init__(self, now: Callable[[], float] | None = None) -> None:
-        self._now = now
-        self._unset_in_a_row = 0
+    def __init__(self) -> None:
+        self.frozen = False
+        self._stamp = self._time = self._arrival = self._frozen_time = math.nan
+        self._repeats = 0
+        self._was_stamped = False  # Before the present run of zeros.
 
-    def time_of(self, stamp: float) -> float:
-        """Take the next message's stamp."""
-        self._unset_in_a_row = self._unset_in_a_row + 1 if is_unset(stamp) else 0
-        if self._unset_in_a_row < 2:
+    def time_of(
+        self, stamp: float, arrival: float | None = None, following: float | None = None
+    ) -> float:
+        """Take the next message's stamp. A recording also knows the stamp `following` it."""
+        repeats = self._repeats = self._repeats + 1 if stamp == self._stamp else 0
+        self.frozen = repeats > 1 and not is_unset(stamp)
+        time = stamp
+        if repeats or is_unset(stamp):
+            passed = 0.0 if arrival is None else arrival - self._arrival
+            time = self._repaired(stamp, passed if passed > 0 else UNSTAMPED_SECONDS, following)
+            if math.isnan(time):
+                time = repeats * UNSTAMPED_SECONDS if arrival is None else arrival
+        if not repeats:
+            self._frozen_time = time
+        self._stamp, self._time = stamp, time
+        self._arrival = math.nan if arrival is None else arrival
+        return time
+
+    def _repaired(self, stamp: float, passed: float, following: float | None) -> float:
+        """Return NaN for a stream that has no clock of its own."""
+        if self._repeats:
+            self._frozen_time += passed
+            if not is_unset(stamp):
+                return self._frozen_time if self.frozen else stamp
+            return self._frozen_time if self._was_stamped else math.nan
+        self._was_stamped = not math.isnan(self._time)
+        if following is None:
+            starts = not self._time > UNIX_TIMES
+        else:
+            starts = 0 < following <= STARTING_SECONDS and not self._time < following
+        if starts:
+            self._was_stamped = False
             return stamp
-        return self._now() if self._now else (self._unset_in_a_row - 1) * UNSTAMPED_SECONDS
+        return self._time + passed
 
 
 def extended_spans(spans: Spans, stamps: Iterable[float], longest_step: float) -> Spans:

@@ -11,3 +11,11 @@ class Pose(NamedTuple):
     yaw: float
     frame: str = 'map'
     z: float = 0.0
+
+
+class Fix(Pose):
+    """A pose from tf or a topic, with what says how far to trust it."""
+
+    age = 0.0  # Seconds from its newest measurement to the frame; 0 between two measurements.
+    spread: float | None = None  # The standard deviation of the position, if it was reported.
+    yaw_spread: float | None = None

@@ -167,14 +167,14 @@ def test_labels_follow_a_clock_that_runs_fast_and_jumps_back(tmp_path):
     assert read(bag) == [(50, None, 0), (90, 'bath', 0), (10, 'hall', 0)]
 
 
-def test_frames_carry_the_latest_localization_and_sweeps_the_latest_odometry(tmp_path):
+def test_frames_carry_the_localization_while_it_lasts_and_sweeps_the_odometry(tmp_path):
     messages = [('/initialpose', 0.1 * n, localization(0.1, 99)) for n in range(1, 5)]
     for time in (1, 2, 3):
         messages += [('/camera', time, image(time)), ('/scan', time, scan(time))]
         messages += [('/odom', time, odometry(time, time))]
     messages += [('/amcl_pose', 1.5, localization(1.5, 15))]
     recording = open_recording(record(tmp_path / 'a', messages))
-    assert [frame.pose for frame in recording.frames()] == [None, Pose(15, 0, 0), Pose(15, 0, 0)]
+    assert [frame.pose for frame in recording.frames()] == [None, Pose(15.5, 0, 0), None]
     assert [sweep.pose for sweep in recording.sweeps()] == [
         Pose(x, 0, 0, 'odom') for x in (1, 2, 3)
     ]

@@ -1,4 +1,3 @@
-import math
 import struct
 from array import array
 from types import SimpleNamespace as Message
@@ -6,12 +5,9 @@ from types import SimpleNamespace as Message
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
 
 from oisvm_place.errors import InputError
-from oisvm_place.sensors.messages import image_from, pose_from, roll_from, stamp_of
+from oisvm_place.sensors.messages import image_from, stamp_of
 
 
 def raw(pixels, encoding, padding=0, **changes):
@@ -217,36 +213,6 @@ def test_a_jpeg_that_a_driver_padded_with_zeros_is_read(picture):
     message = compressed(picture, 'jpeg')
     message.data.extend(bytes(500))
     assert difference(image_from(message), picture) < 2
-
-
-def vector(x=0.0, y=0.0, z=0.0, w=1.0):
-    return Message(x=x, y=y, z=z, w=w)
-
-
-def imu(orientation, acceleration, oriented=True):
-    return Message(
-        orientation=orientation,
-        orientation_covariance=[0 if oriented else -1],
-        linear_acceleration=acceleration,
-        linear_acceleration_covariance=[0],
-    )
-
-
-@given(st.floats(-3, 3), st.floats(-1, 1), st.floats(-3, 3))
-def test_yaw_and_roll_are_those_of_the_rotation(roll, pitch, yaw):
-    rotation = Rotation.from_euler('xyz', [roll, pitch, yaw])
-    quaternion, up = vector(*rotation.as_quat()), vector(*rotation.inv().apply([0, 0, 9.8]))
-    pose = Message(pose=Message(position=vector(1, 2, 3), orientation=quaternion))
-    read = pose_from(Message(header=Message(frame_id='odom'), pose=pose))
-    assert read == (1, 2, pytest.approx(yaw, abs=1e-9), 'odom', 3)
-    assert roll_from(imu(quaternion, vector())) == pytest.approx(roll, abs=1e-9)
-    assert roll_from(imu(vector(0.5), up, oriented=False)) == pytest.approx(roll, abs=1e-9)
-    assert roll_from(imu(vector(), up)) == pytest.approx(roll, abs=1e-9)
-
-
-def test_an_imu_that_knows_nothing_has_no_roll():
-    assert roll_from(imu(vector(w=0), vector())) is None
-    assert roll_from(imu(vector(math.nan), vector())) is None
 
 
 def test_a_stamp_is_the_nearest_float():

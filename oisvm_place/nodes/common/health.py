@@ -12,6 +12,8 @@ from oisvm_place.errors import InputError
 
 MAX_CAUSES = 32
 WARN_SECONDS = 3.0  # A warning colors the diagnostics for this long.
+LASTING_SECONDS = 4.0
+MOST_WARNINGS = 4
 REPEAT_SECONDS = 30.0  # The log repeats a warning no sooner.
 
 
@@ -25,8 +27,8 @@ class Health:
         self._delays: list[float] = []
         self._reported_at = time.monotonic()
         self._logged_at: dict[str, float] = {}
-        self._warning = ''
-        self._warn_until = 0.0
+        self._warnings: dict[str, tuple[str, float]] = {}  # By cause: the text, and when it lapses.
+        self._unable: dict[str, tuple[str, float]] = {}  # By cause: the text, and since when.
 
     def count(self, delay: float) -> None:
         """Note a message that was dealt with `delay` seconds after it was published."""
@@ -42,13 +44,39 @@ class Health:
         self._skipped[cause] += 1
         self.warn(cause, f'Skipped a message: {text}')
 
-    def warn(self, cause: str, text: str) -> None:
+    def warn(self, cause: str, text: str, logged_as: str = '') -> None:
+        """Warn for a few seconds. The log repeats no cause, or `logged_as`, for a while."""
         now = time.monotonic()
-        self._warning, self._warn_until = text, now + WARN_SECONDS
+        self._warnings.pop(cause, None)
+        self._warnings[cause] = text, now + WARN_SECONDS
         self._logged_at = {c: at for c, at in self._logged_at.items() if now - at < REPEAT_SECONDS}
-        if cause not in self._logged_at:
-            self._logged_at[cause] = now
+        if (logged_as or cause) not in self._logged_at:
+            self._logged_at[logged_as or cause] = now
             self._node.get_logger().warning(text)
+
+    def unable(self, cause: str, text: str) -> None:
+        """Warn until `able`. The log hears of it only if it lasts."""
+        since = self._unable[cause][1] if cause in self._unable else time.monotonic()
+        self._unable[cause] = text, since
+
+    def able(self, cause: str) -> None:
+        self._unable.pop(cause, None)
+
+    def check(self, fine: object, cause: str, text: str) -> None:
+        if fine:
+            self.able(cause)
+        else:
+            self.unable(cause, text)
+
+    def _present_warnings(self, now: float) -> list[str]:
+        """Return the newest first."""
+        for cause, (text, since) in self._unable.items():
+            if now - since > LASTING_SECONDS:
+                self.warn(cause, text)
+                del self._warnings[cause]
+        self._warnings = {cause: each for cause, each in self._warnings.items() if now < each[1]}
+        texts = [text for text, _ in (*self._unable.values(), *self._warnings.values())]
+        return texts[::-1][:MOST_WARNINGS]
 
     def report(self, more: Mapping[str, object]) -> None:
         now = time.monotonic()
@@ -63,11 +91,11 @@ class Health:
             **more,
         }
         self._reported_at = now
-        warned = now < self._warn_until
+        warnings = self._present_warnings(now)
         status = DiagnosticStatus(
-            level=DiagnosticStatus.WARN if warned else DiagnosticStatus.OK,
+            level=DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK,
             name=self._node.get_fully_qualified_name().lstrip('/'),
-            message=self._warning if warned else 'OK',
+            message=' '.join(warnings) or 'OK',
             hardware_id='none',
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )

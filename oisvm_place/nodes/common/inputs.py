@@ -1,14 +1,13 @@
 """Subscriptions that take their type and their QoS from whoever publishes."""
 
-import math
 import time
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ament_index_python import get_package_share_directory
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription
 from rclpy.time import Time
@@ -16,11 +15,10 @@ from rclpy.time import Time
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.parameters import overrides
+from oisvm_place.nodes.common.waiting import WaitingTime
 from oisvm_place.sensors.clock import StreamClock
 from oisvm_place.sensors.messages import stamp_of
-from oisvm_place.sensors.side_input import SideInput
-
-T = TypeVar('T')
+from oisvm_place.sensors.one_sensor import OneSensor
 
 QUIET_SECONDS = 3.0
 LOSS_WINDOW = 20  # Messages. Losing a fifth of them earns a warning.
@@ -30,16 +28,24 @@ def type_name(kind: type) -> str:
     return f'{kind.__module__.split(".")[0]}/msg/{kind.__name__}'
 
 
+def message_class(name: str) -> type:
+    package, _, kind = name.rpartition('/')
+    return getattr(import_module(package.replace('/', '.')), kind)
+
+
 class Input:
     """Follows the publishers of a topic, which may start late, restart or change."""
 
+    raw = False  # Whether messages are taken as bytes.
+
     def __init__(
-        self, node: BaseNode, topic: str, kinds: Sequence[type], depth: int, fallback: str = ''
+        self, node: BaseNode, topics: Sequence[str], kinds: Sequence[str], depth: int
     ) -> None:
-        self.topic = node.resolve_topic_name(topic)
+        """The first of `topics` that has a publisher of one of the types `kinds` is used."""
+        self._topics = list(dict.fromkeys(map(node.resolve_topic_name, topics)))
+        self.topic = self._topics[0]
         self._node = node
-        self._topics = [self.topic, self.topic + fallback] if fallback else [self.topic]
-        self._kinds = {type_name(kind): kind for kind in kinds}
+        self._kinds = kinds
         self._depth = depth
         self._publishers: list[Any] = []
         self._choice: tuple[Any, ...] = ()
@@ -71,7 +77,7 @@ class Input:
         prefix, given = f'qos_overrides.{topic}.subscription.', overrides(self._node)
         policies = [each for each in QoSPolicyKind if prefix + each.name.lower() in given]
         self._subscription = self._node.create_subscription(
-            self._kinds[kind],
+            message_class(kind),
             topic,
             self._receive,  # type: ignore[arg-type]  # rclpy's types lack the form with info.
             qos,
@@ -90,14 +96,14 @@ class Input:
         if not self._subscription:
             return None
         with self._subscription.handle:
-            return self._subscription.handle.take_message(self._subscription.msg_type, False)
+            return self._subscription.handle.take_message(self._subscription.msg_type, self.raw)
 
 
 class Stream(Input):
     """A node's main input. It survives bad messages, never lags, and explains silence.
 
     Messages are handled in order, until one has waited for `max_delay` seconds. Then all but the
-    newest are dropped.
+    newest are dropped. The handler gets each with a usable stamp, and may ask when it arrived.
     """
 
     def __init__(
@@ -110,41 +116,73 @@ class Stream(Input):
         max_delay: float = 0.25,
         fallback: str = '',
     ) -> None:
-        super().__init__(node, topic, kinds, depth, fallback)
+        topics = [topic, node.resolve_topic_name(topic) + fallback]
+        super().__init__(node, topics, [*map(type_name, kinds)], depth)
+        self.arrival = self.waited = 0.0  # Of the message in hand; the first by `time.time`.
         self._handle = handle
         self._max_delay = max_delay
         self._heard_at = time.monotonic()
-        self._clock = StreamClock(lambda: node.get_clock().now().nanoseconds / 1e9)
+        self._waiting_time = WaitingTime()
+        self._one_sensor = OneSensor(self.topic)
+        self._clock = StreamClock()
         self._number: int | None = None
         self._expected = self._lost = 0
+        node.health.unable(self.topic, f'Waiting for the first message on {self.topic}.')
         node.on_tick.append(self._explain_silence)
 
     def _receive(self, message: Any, info: Mapping[str, Any]) -> None:
-        late = time.time() - info['received_timestamp'] / 1e9 > self._max_delay
+        health = self._node.health
+        self.waited = self._waiting_time.of(info, time.time())
+        late = self.waited > self._max_delay
         self._count_missing(info, late)
-        for _ in range(self._depth if late else 0):
-            if not (newer := self._take()):
-                break
-            message, info = newer
-            self._node.health.dropped += 1
-            self._count_missing(info, late)
-        self._stamp_if_unstamped(message)
+        if late:
+            message, info = self._newest(message, info)
+        self.arrival = time.time() - self.waited
         try:
+            if refusal := self._one_sensor.refusal(message.header.frame_id, self.arrival):
+                raise InputError(refusal)
+            self._mend_stamp(message)
             self._handle(message)
         except Exception as error:  # One bad message never stops a node.
-            self._node.health.skip(error)
+            health.skip(error)
         else:
-            self._node.health.count(time.time() - info['source_timestamp'] / 1e9)
+            health.count(time.time() - info['source_timestamp'] / 1e9)
+        health.able(self.topic)
         self._heard_at = time.monotonic()
 
-    def _stamp_if_unstamped(self, message: Any) -> None:
+    def _newest(self, message: Any, info: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
+        behind, dropped = self.waited, 0
+        while dropped < self._depth and (newer := self._take()):
+            message, info = newer
+            dropped += 1
+            self._count_missing(info, late=True)
+        self.waited = self._waiting_time.of(info, time.time())
+        if self.waited > self._max_delay:
+            self._waiting_time.restart()
+        if dropped:
+            self._node.health.dropped += dropped
+            text = f'The node fell {behind:.1f} s behind on {self.topic}, and took the newest.'
+            self._node.health.warn('behind', text)
+        return message, info
+
+    def _mend_stamp(self, message: Any) -> None:
         stamp = stamp_of(message)
-        if (seconds := self._clock.time_of(stamp)) != stamp:
+        now = self._node.get_clock().now().nanoseconds / 1e9  # Zero until a simulator sends /clock.
+        seconds = self._clock.time_of(stamp, now - self.waited if now else self.arrival)
+        if seconds != stamp:
             message.header.stamp = Time(nanoseconds=round(seconds * 1e9)).to_msg()
+        if self._clock.frozen:
+            text = f'The stamps on {self.topic} stand still, so time goes by arrival.'
+            self._node.health.warn('frozen', text)
 
     def _count_missing(self, info: Mapping[str, Any], late: bool) -> None:
         last, self._number = self._number, info.get('publication_sequence_number')
-        if not last or not self._number or self._number <= last or len(self._publishers) != 1:
+        if not last or not self._number:
+            return
+        if len(self._publishers) > 1 and self._number <= last:
+            names = ' and '.join(each.node_name for each in self._publishers)
+            self._node.health.warn('shared', f'{self.topic} has several publishers: {names}.')
+        if self._number <= last or len(self._publishers) != 1:
             return
         missing = self._number - last - 1
         self._node.health.dropped += missing
@@ -165,7 +203,8 @@ class Stream(Input):
         if time.monotonic() - self._heard_at > QUIET_SECONDS:
             self._heard_at = time.monotonic() - 1  # Looks again before the warning lapses.
             text = f'Nothing arrives on {self.topic}. {self._why_silent()} {self._candidates()}'
-            self._node.health.warn(text, text)  # Topics that are found late are logged at once.
+            self._node.health.able(self.topic)
+            self._node.health.warn('silent', text, text)  # Topics found late are logged at once.
 
     def _why_silent(self) -> str:
         if not self._publishers or not self._subscription:
@@ -178,11 +217,11 @@ class Stream(Input):
         return f'Its publisher is silent, or every message is lost. {large_frames_advice()}'
 
     def _candidates(self) -> str:
-        names = ' or '.join(kind.__name__ for kind in self._kinds.values())
+        names = ' or '.join(kind.rpartition('/')[2] for kind in self._kinds)
         topics = [
             topic
             for topic, kinds in self._node.get_topic_names_and_types()
-            if self._kinds.keys() & kinds
+            if {*self._kinds} & {*kinds}
             and any(
                 each.node_name != self._node.get_name()
                 for each in self._node.get_publishers_info_by_topic(topic)
@@ -197,43 +236,3 @@ def large_frames_advice() -> str:
         'A best-effort driver loses large messages with default DDS settings: make it reliable, '
         f'or start it with FASTRTPS_DEFAULT_PROFILES_FILE={profile}.'
     )
-
-
-class NeverCalled(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return False
-
-
-class Latest(Input, Generic[T]):
-    """A `SideInput` from a topic. It is read on demand, so its rate costs no Python time."""
-
-    def __init__(
-        self,
-        node: BaseNode,
-        topic: str,
-        kinds: Sequence[type],
-        convert: Callable[[Any], T],
-        lifetime: float = math.inf,
-    ) -> None:
-        super().__init__(node, topic, kinds, depth=1)
-        self._input = SideInput(convert, lifetime)
-
-    def get(self) -> T | None:
-        now = time.monotonic()
-        if taken := self._take():
-            self._input.add(taken[0], now)
-        try:
-            return self._input.at(now)
-        except InputError as error:
-            self._node.health.skip(error)
-            return None
-
-    def _qos(self) -> QoSProfile:
-        qos = super()._qos()
-        offers = {each.qos_profile.durability for each in self._publishers}
-        if offers == {DurabilityPolicy.TRANSIENT_LOCAL}:
-            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        return qos
-
-    def _callback_group(self) -> Any:
-        return NeverCalled()

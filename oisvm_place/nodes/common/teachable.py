@@ -72,6 +72,8 @@ class TeachableNode(BaseNode[M]):
     def _notice_failure(self) -> None:
         if failure := self.teacher.failure:
             self.health.warn('training', failure)
+        trained = self.teacher.model.labels or not self.teacher.backlog
+        self.health.check(trained, 'untrained', 'The lessons are still being learned.')
 
     def diagnostics(self) -> dict[str, object]:
         model = self.teacher.model

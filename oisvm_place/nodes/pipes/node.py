@@ -3,27 +3,25 @@
 from concurrent.futures import Future
 from typing import Any
 
-from nav_msgs.msg import Odometry
 from rclpy.duration import Duration
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
-from sensor_msgs.msg import Imu, LaserScan
+from sensor_msgs.msg import LaserScan
 from std_srvs.srv import Trigger
 
 from oisvm_place import msg, srv
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.common.inputs import Latest, Stream
+from oisvm_place.nodes.common.inputs import Stream
 from oisvm_place.nodes.common.messages import filled, header_at
 from oisvm_place.nodes.common.process import Stop
+from oisvm_place.nodes.common.robot_inputs import RobotInputs
 from oisvm_place.nodes.common.teachable import TeachableNode, given
 from oisvm_place.nodes.pipes.markers import FRAME, PipeMarkers
 from oisvm_place.nodes.pipes.settings import PipeParameters
 from oisvm_place.pipes.inspector import PipeInspector
-from oisvm_place.sensors.messages import pose_from, roll_from, scan_from, stamp_of
-
-# Odometry that has stopped must not put every later finding at one distance.
-SIDE_INPUT_SECONDS = 2.0
+from oisvm_place.sensors.messages import scan_from, stamp_of
+from oisvm_place.sensors.serialized import ODOMETRY
 
 
 class PipeNode(TeachableNode[PipeParameters]):
@@ -36,19 +34,18 @@ class PipeNode(TeachableNode[PipeParameters]):
         self._states = self.create_publisher(msg.PipeState, 'pipe/state', 50)
         self._findings = self._findings_publisher()
         self._markers = PipeMarkers(self, 'pipe/markers', lambda: self._inspector.findings)
-        self._pose = Latest(self, 'pose', [Odometry], pose_from, SIDE_INPUT_SECONDS)
-        self._roll = Latest(self, 'imu', [Imu], roll_from, SIDE_INPUT_SECONDS)
+        self._robot = RobotInputs(self, [ODOMETRY], imu=True)
         # A dropped scan may be the only one of a defect, so scans wait longer than frames do.
-        Stream(self, 'scan', [LaserScan], self._on_scan, depth=100, max_delay=1.0)
+        self._scans = Stream(self, 'scan', [LaserScan], self._on_scan, depth=200, max_delay=2.0)
         self.on_tick.append(self._finish_when_silent)
 
     def diagnostics(self) -> dict[str, object]:
         return {**super().diagnostics(), 'findings': len(self._inspector.findings)}
 
     def _on_scan(self, message: LaserScan) -> None:
-        state = self._inspector.observe(
-            scan_from(message), stamp_of(message), self._pose.get(), self._roll.get()
-        )
+        scan, pose, roll = self._robot.with_scan(scan_from(message), message, self._scans)
+        state = self._inspector.observe(scan, stamp_of(message), pose, roll)
+        self.health.check(state.in_pipe, 'no pipe', 'The scans show no pipe.')
         tour = self.teacher.tour or ''
         self._states.publish(filled(msg.PipeState, state, header=message.header, tour=tour))
         self._markers.show(state)

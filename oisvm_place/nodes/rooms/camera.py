@@ -8,12 +8,12 @@ from sensor_msgs.msg import CompressedImage, Image
 from oisvm_place import msg
 from oisvm_place.features.cues import Extractor
 from oisvm_place.nodes.common.base import BaseNode, latched
-from oisvm_place.nodes.common.inputs import QUIET_SECONDS, Stream
+from oisvm_place.nodes.common.inputs import Stream
 from oisvm_place.nodes.common.parameters import part_of
 from oisvm_place.nodes.common.process import Stop
 from oisvm_place.nodes.common.threads import limit_threads
 from oisvm_place.nodes.rooms import camera_settings
-from oisvm_place.nodes.rooms.messages import features_message, image_message
+from oisvm_place.nodes.rooms.messages import BLANK, features_message, image_message
 from oisvm_place.nodes.rooms.overlay import draw_overlay
 from oisvm_place.nodes.rooms.settings import CameraParameters
 from oisvm_place.rooms.rate import RateLimiter
@@ -40,11 +40,9 @@ class CameraNode(BaseNode[CameraParameters]):
     def run(self) -> None:
         waiting = f'Waiting for learner_node to send its cues on {self._learner.topic_name}.'
         self.get_logger().info(waiting)
-        seconds = QUIET_SECONDS
-        while not self.spin_until(lambda: self._extract, seconds):
-            advice = 'Start it in the same namespace and ROS domain.'
-            self.health.warn('waiting', f'{waiting} {advice}')
-            seconds = 1  # Warns again before the warning lapses.
+        self.health.unable('learner', f'{waiting} Start it in the same namespace and ROS domain.')
+        self.spin_until(lambda: self._extract)
+        self.on_tick.append(self._notice_the_learner)
         Stream(self, 'image', [Image, CompressedImage], self._on_image, fallback='/compressed')
         super().run()
 
@@ -78,7 +76,13 @@ class CameraNode(BaseNode[CameraParameters]):
             return
         assert self._extract
         self._frame = image_from(message)
-        self._features.publish(features_message(self._extract(self._frame), message.header))
+        features = self._extract(self._frame)
+        self._features.publish(features_message(features, message.header))
+        self.health.check(features.arrays, 'blank', BLANK)
+
+    def _notice_the_learner(self) -> None:
+        heard = self._features.get_subscription_count()
+        self.health.check(heard, 'learner', f'Nobody reads {self._features.topic_name}.')
 
     def _follow_viewers(self) -> None:
         """Listen to the learner only while someone looks at the overlay."""

@@ -4,23 +4,24 @@ from array import array
 from concurrent.futures import Future
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from nav_msgs.msg import Odometry
+from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 
 from oisvm_place import msg, srv
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.common.inputs import Latest, Stream
+from oisvm_place.nodes.common.inputs import Stream
 from oisvm_place.nodes.common.messages import filled, pose_message
 from oisvm_place.nodes.common.process import Stop
+from oisvm_place.nodes.common.robot_inputs import RobotInputs
 from oisvm_place.nodes.common.teachable import TeachableNode, given
 from oisvm_place.nodes.rooms.camera_settings import TOPIC, settings_message
 from oisvm_place.nodes.rooms.markers import RoomMarkers
-from oisvm_place.nodes.rooms.messages import features_from
+from oisvm_place.nodes.rooms.messages import BLANK, features_from
 from oisvm_place.nodes.rooms.settings import LearnerParameters
 from oisvm_place.rooms.recognizer import RoomRecognizer
-from oisvm_place.sensors.messages import pose_from, stamp_of
+from oisvm_place.sensors.messages import stamp_of
+from oisvm_place.sensors.serialized import LOCALIZATION, ODOMETRY
 
 
 class LearnerNode(TeachableNode[LearnerParameters]):
@@ -36,8 +37,8 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         self._markers = RoomMarkers(self, 'place/markers', self.teacher.labels)
         self._name, self._unsure = '', False
         self._names.publish(String())
-        self._pose = Latest(self, 'pose', [Odometry, PoseWithCovarianceStamped], pose_from)
-        Stream(self, 'place/features', [msg.Features], self._on_features, depth=10)
+        self._robot = RobotInputs(self, [ODOMETRY, LOCALIZATION])
+        self._frames = Stream(self, 'place/features', [msg.Features], self._on_features, depth=10)
         self._cameras = self.create_publisher(msg.CameraSettings, TOPIC, latched())
         self._camera_settings: msg.CameraSettings | None = None
         self._publish_camera_settings()
@@ -51,7 +52,8 @@ class LearnerNode(TeachableNode[LearnerParameters]):
             self._cameras.publish(message)
 
     def _on_features(self, message: msg.Features) -> None:
-        pose = self._pose.get()
+        pose = self._robot.place(message, self._frames)
+        self.health.check(message.arrays, 'blank', BLANK)
         room = self._recognizer.observe(features_from(message), stamp_of(message), pose)
         answer = filled(
             msg.Room,
@@ -90,4 +92,5 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         pose = self._recognizer.locate(request.label)
         response.pose = PoseStamped(pose=pose_message(pose))
         response.pose.header.frame_id = pose.frame
+        response.pose.header.stamp = self.get_clock().now().to_msg()
         return f'{request.label} is at x {pose.x:.2f}, y {pose.y:.2f} in the frame {pose.frame}.'

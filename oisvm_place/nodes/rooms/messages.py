@@ -16,6 +16,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.features.cues import Features
 
 BRIDGE = CvBridge()
+BLANK = 'The frames show nothing: they are black, blown out or featureless.'
 
 
 def image_message(image: Image, header: Header) -> ImageMessage:

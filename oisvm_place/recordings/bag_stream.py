@@ -1,0 +1,81 @@
+"""One sensor's messages in a bag, each with its time and with the poses around it at hand."""
+
+import logging
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from oisvm_place.recordings.bag_file import BagFile, Record, Topic
+from oisvm_place.sensors.clock import STARTING_SECONDS, StreamClock, is_unset
+from oisvm_place.sensors.messages import stamp_of
+from oisvm_place.sensors.one_sensor import OneSensor
+from oisvm_place.sensors.robot_state import TF_STATIC, RobotState
+
+READ_AHEAD_SECONDS = 0.25  # The pose after a stamp is recorded by then.
+LONGEST_WAIT_SECONDS = 1.5  # Poses are kept little longer.
+MOST_WAITING_BYTES = 64 << 20
+
+
+class Timed(NamedTuple):
+    message: Any
+    frame: str
+    stamp: float
+    arrival: float
+
+
+def timed_messages(
+    bag: BagFile,
+    sensor: Topic,
+    sides: Mapping[Topic, str],
+    state: RobotState,
+    quiet: bool = False,
+) -> Iterator[Timed]:
+    """Yield the sensor's messages, and feed `state` with the `sides`, each of the kind given."""
+    clock, one_sensor = StreamClock(), OneSensor(sensor.name)
+    said: set[str] = set()
+
+    def warn(text: str) -> None:
+        if not quiet and text not in said and len(said) < 3:
+            said.add(text)
+            logging.getLogger(__name__).warning('%s: %s', bag.path, text)
+
+    for record, following in _once_covered(bag, sensor, sides, state):
+        message = bag.message(record)
+        frame, stamp = message.header.frame_id.strip('/'), stamp_of(message)
+        if refusal := one_sensor.refusal(frame, record.time):
+            warn(refusal)
+            continue
+        next_stamp = stamp_of(bag.message(following)) if following and is_unset(stamp) else None
+        stamp = clock.time_of(stamp, record.time, next_stamp)
+        if clock.frozen:
+            warn(f'The stamps on {sensor.name} stand still, so time goes by the recorder.')
+        yield Timed(message, frame, stamp, record.time)
+
+
+def _once_covered(
+    bag: BagFile, sensor: Topic, sides: Mapping[Topic, str], state: RobotState
+) -> Iterator[tuple[Record, Record | None]]:
+    """Hold each sensor record back until what goes with it has passed. Yield the next one too."""
+    waiting: deque[Record] = deque()
+    ahead = READ_AHEAD_SECONDS if sides else 0.0
+    # A recorder finds /tf_static some time after the sensor.
+    statics = sum(bag.counts[topic] for topic, kind in sides.items() if kind == TF_STATIC)
+    for record in bag.records([sensor, *sides]):
+        if kind := sides.get(record.topic):
+            state.add(kind, bytes(record.data), record.time)
+            statics -= kind == TF_STATIC
+            if not waiting or record.time < waiting[0].time + LONGEST_WAIT_SECONDS:
+                continue
+            if len(waiting) == 1 and record.time > bag.start + STARTING_SECONDS:  # It has paused.
+                yield waiting.pop(), None
+        else:
+            waiting.append(record)
+        while len(waiting) > 1:
+            first = waiting[0]
+            starting = statics > 0 and record.time < bag.start + STARTING_SECONDS
+            early = starting or record.time < first.time + ahead
+            if early and len(waiting) * len(first.data) < MOST_WAITING_BYTES:
+                break
+            yield waiting.popleft(), waiting[0]
+    while waiting:
+        yield waiting.popleft(), waiting[0] if waiting else None
