@@ -17,5 +17,6 @@ class Fix(Pose):
     """A pose from tf or a topic, with what says how far to trust it."""
 
     age = 0.0  # Seconds from its newest measurement to the frame; 0 between two measurements.
+    measured = 0.0  # When that was: frames with the same value rest on the same measurement.
     spread: float | None = None  # The standard deviation of the position, if it was reported.
     yaw_spread: float | None = None

@@ -67,6 +67,12 @@ class RobotState:
 
     def place(self, sensor: str, stamp: float, arrival: float) -> Fix | None:
         """Return the pose in the map, or by odometry on a robot that has never had a map."""
+        if fix := self._place(sensor, stamp, arrival):
+            by_arrival = self._odometry.by_arrival or self._localization.by_arrival
+            fix.measured = (arrival if by_arrival else stamp) - fix.age
+        return fix
+
+    def _place(self, sensor: str, stamp: float, arrival: float) -> Fix | None:
         body = self._tf.body(sensor)
         chain = self._tf.chain(body)[1:]
         top = next(filter(is_map, chain), '')

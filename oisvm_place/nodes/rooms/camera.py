@@ -41,7 +41,6 @@ class CameraNode(BaseNode[CameraParameters]):
         waiting = f'Waiting for learner_node to send its cues on {self._learner.topic_name}.'
         self.get_logger().info(waiting)
         self.health.unable('learner', f'{waiting} Start it in the same namespace and ROS domain.')
-        self.spin_until(lambda: self._extract)
         self.on_tick.append(self._notice_the_learner)
         Stream(self, 'image', [Image, CompressedImage], self._on_image, fallback='/compressed')
         super().run()
@@ -71,18 +70,20 @@ class CameraNode(BaseNode[CameraParameters]):
             self.set_parameters([Parameter('max_rate', value=learner.max_rate)])
 
     def _on_image(self, message: Image | CompressedImage) -> None:
+        if not self._extract:
+            return
         if not self._limiter.admit(stamp_of(message)):
             self._thinned += 1
             return
-        assert self._extract
         self._frame = image_from(message)
         features = self._extract(self._frame)
         self._features.publish(features_message(features, message.header))
         self.health.check(features.arrays, 'blank', BLANK)
 
     def _notice_the_learner(self) -> None:
-        heard = self._features.get_subscription_count()
-        self.health.check(heard, 'learner', f'Nobody reads {self._features.topic_name}.')
+        if self._extract:
+            heard = self._features.get_subscription_count()
+            self.health.check(heard, 'learner', f'Nobody reads {self._features.topic_name}.')
 
     def _follow_viewers(self) -> None:
         """Listen to the learner only while someone looks at the overlay."""
