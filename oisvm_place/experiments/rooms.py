@@ -40,7 +40,8 @@ def teach(rooms: RoomRecognizer, frames: Iterable[Frame]) -> list[Lesson]:
     def labeled() -> Iterator[tuple[str | None, Observation]]:
         for frame, features in _described(rooms, frames, unlabeled=False):
             sample = rooms.sample(features) if features else None
-            yield frame.label, Observation(sample, frame.stamp, frame.pose)
+            pose = rooms.standing.pose_of(sample, frame.pose)
+            yield frame.label, Observation(sample, frame.stamp, pose)
 
     return rooms.teacher.teach_recording(labeled())
 

@@ -19,8 +19,9 @@ from oisvm_place.rooms.filter import RoomFilter, probabilities
 from oisvm_place.rooms.novelty import novelty_limit, probes, strangeness
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
-from oisvm_place.rooms.room_map import central_pose
+from oisvm_place.rooms.room_map import central_pose, own_poses
 from oisvm_place.rooms.settings import RoomSettings
+from oisvm_place.rooms.standing import StandingCheck
 from oisvm_place.sensors.clock import StreamClock
 from oisvm_place.sensors.observation import checked_stamp
 from oisvm_place.sensors.pose import Pose
@@ -76,6 +77,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._sample: dict[str, Array] | None = None
         self._filtered_at = self._sure_at = -math.inf
         self._clock = StreamClock()
+        self.standing = StandingCheck(cue_features.cue_kernel(self.settings))
         self.teacher.restart()
 
     def extract(self, image: Image) -> Features:
@@ -118,6 +120,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         stamp = self._clock.time_of(checked_stamp(stamp))
         if self.wants(stamp):
             sample = self.sample(features)
+            pose = self.standing.pose_of(sample, pose)
             if self.teacher.remember(sample, stamp, pose) or self._sure_at == -math.inf:
                 self._filter, self._sure_at = None, stamp
             self._limiter.admit(stamp)
@@ -135,9 +138,11 @@ class RoomRecognizer(Teachable[RoomSettings]):
     def locate(self, label: str) -> Pose:
         """Return a pose at which the robot was taught the room `label`, near its middle."""
         contents = self.teacher.store.contents
-        poses = contents.poses(known_label(label, contents.label_counts()))
+        poses = own_poses(contents, known_label(label, contents.label_counts()))
         if not poses:
-            raise InputError(f'{label!r} was taught without poses. Give a pose while teaching it.')
+            raise InputError(
+                f'{label!r} was taught without poses of its own. Give a pose while teaching it.'
+            )
         return central_pose(poses)
 
     def _filtered(self, sample: dict[str, Array] | None, stamp: float) -> Room:

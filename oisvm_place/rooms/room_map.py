@@ -5,8 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from oisvm_place.sensors.pose import Pose
+from oisvm_place.store.contents import Contents
 
 SPOT_METERS = 0.25
+
+
+def own_poses(contents: Contents, label: str) -> list[Pose]:
+    """Return a room's poses, but for any that another room had first: those had gone stale."""
+    first_room: dict[Pose | None, str] = {}
+    for member in sorted(contents.training_set.members, key=lambda member: member.stamp or 0):
+        first_room.setdefault(member.pose, contents.lessons[member.lesson].label)
+    return [pose for pose in contents.poses(label) if first_room[pose] == label]
 
 
 def central_pose(poses: Sequence[Pose]) -> Pose:

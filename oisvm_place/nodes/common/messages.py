@@ -10,7 +10,14 @@ from std_msgs.msg import Header
 
 from oisvm_place.sensors.pose import Pose
 
-CASTS = {'float': float, 'double': float, 'int64': int, 'uint32': int, 'string': str}
+CASTS = {
+    'boolean': bool,
+    'float': float,
+    'double': float,
+    'int64': int,
+    'uint32': int,
+    'string': str,
+}
 
 
 def header_at(stamp: float, frame: str = '') -> Header:
