@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING
 
 from oisvm_place.cli.options import Commands, print_result
 from oisvm_place.errors import InputError
+from oisvm_place.teaching.wording import counted, described, relabeled
 
 if TYPE_CHECKING:
+    from oisvm_place.kernels.base import Kernel
     from oisvm_place.store.lesson_store import LessonStore
 
 BACKUPS_KEEP_IT = 'Backups made earlier still hold it.'
 
 
 def add_commands(commands: Commands) -> None:
-    about = commands.add_parser('model', help='list, undo, rename, forget and back up lessons')
+    about = commands.add_parser('model', help='list, mend, erase and back up lessons')
     actions = about.add_subparsers(required=True, metavar='COMMAND')
 
     def action(name: str, run: Callable[..., None], help: str) -> argparse.ArgumentParser:
@@ -32,6 +34,9 @@ def add_commands(commands: Commands) -> None:
     show.add_argument('--json', action='store_true', help='print the result as JSON')
     undo = action('undo', _undo, 'erase a lesson')
     undo.add_argument('lesson', type=int, nargs='?', help='its id (default: the latest)')
+    relabel = action('relabel', _relabel, 'give a whole lesson another label')
+    relabel.add_argument('lesson', type=int, help='its id')
+    relabel.add_argument('label')
     rename = action('rename', _rename, 'rename a label, or merge it into another')
     rename.add_argument('old')
     rename.add_argument('new')
@@ -44,29 +49,57 @@ def add_commands(commands: Commands) -> None:
 
 def _show(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.scores import text_table
+    from oisvm_place.teaching.disagreement import disagreement
 
-    with _store(args.model) as store:
+    with _store(args.model) as store, store.file.transaction():
         contents = store.contents
-    settings = {**contents.signature, **contents.settings} if contents.members else {}
+        settings = {**contents.signature, **contents.settings} if contents.members else {}
+        shares = disagreement(store, _kernel(store.kind, settings))
     labels = contents.label_counts()
     lessons = [
-        (lesson.label, lesson.id, lesson.samples, datetime.fromtimestamp(int(lesson.taught_at)))
+        (
+            lesson.label,
+            lesson.id,
+            lesson.samples,
+            datetime.fromtimestamp(int(lesson.taught_at)),
+            f'{shares[lesson.id]:.1%}',
+            lesson.conflict or '-',
+        )
         for lesson in contents.lessons.values()
     ]
     parts = [
         ' '.join(f'{name}:={value}' for name, value in settings.items() if value),
         text_table([('label', 'samples'), *labels.items()]),
-        text_table([('label', 'lesson', 'samples', 'taught'), *lessons]),
+        text_table(
+            [('label', 'lesson', 'samples', 'taught', 'disagreement', 'conflict'), *lessons]
+        ),
     ]
-    listed = [*map(asdict, contents.lessons.values())]
+    listed = [asdict(x) | {'disagreement': shares[x.id]} for x in contents.lessons.values()]
     result = {'settings': settings, 'labels': labels, 'lessons': listed}
     print_result(args, result, '\n\n'.join(parts) if lessons else f'{args.model} has no lessons.')
+
+
+def _kernel(kind: str, stored: dict[str, str]) -> 'Kernel':
+    from oisvm_place.features.cues import cue_kernel
+    from oisvm_place.pipes.learning import pipe_kernel
+    from oisvm_place.pipes.settings import PipeSettings
+    from oisvm_place.rooms.settings import RoomSettings
+
+    if kind == 'pipes':
+        return pipe_kernel(PipeSettings().changed(PipeSettings().kept_among(stored, taught=True)))
+    return cue_kernel(RoomSettings().changed(RoomSettings().kept_among(stored, taught=True)))
 
 
 def _undo(args: argparse.Namespace) -> None:
     with _store(args.model, 'write') as store:
         lesson = store.undo(args.lesson)
-    print(f'Undid lesson {lesson.id}: {lesson.label}, {lesson.samples} samples. {BACKUPS_KEEP_IT}')
+    print(f'Undid {described(lesson)}. {BACKUPS_KEEP_IT}')
+
+
+def _relabel(args: argparse.Namespace) -> None:
+    with _store(args.model, 'write') as store:
+        lesson = store.relabel(args.lesson, args.label)
+    print(relabeled(lesson))
 
 
 def _rename(args: argparse.Namespace) -> None:
@@ -108,7 +141,7 @@ def _labels(args: argparse.Namespace) -> None:
 
 
 def _lessons(count: int) -> str:
-    return f'{count} lesson{"" if count == 1 else "s"}'
+    return counted(count, 'lesson')
 
 
 def _store(path: Path, access: str = 'read') -> 'closing[LessonStore]':

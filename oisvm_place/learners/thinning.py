@@ -10,6 +10,11 @@ from oisvm_place.kernels.base import Kernel, Sample
 OLDEST_WORTH = 0.5  # Of a label's oldest sample, beside its newest. Without it, nothing would age.
 
 
+def evenly(count: int, most: int) -> Indices:
+    """Return at most `most` positions among `count`, evenly spread from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
 def gaps_between(samples: Sequence[Sample], kernel: Kernel) -> Floats:
     """Return how unlike the one before it each sample is: 0 for a copy, and 1 for the first."""
     own = kernel.checked_diagonal(samples)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -15,6 +16,7 @@ from oisvm_place.features.cues import Extractor, Features
 from oisvm_place.labels import known_label
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.solver import Solver
+from oisvm_place.rooms.corrections import meaning
 from oisvm_place.rooms.filter import RoomFilter, probabilities
 from oisvm_place.rooms.novelty import novelty_limit, probes, strangeness
 from oisvm_place.rooms.rate import RateLimiter
@@ -185,6 +187,7 @@ def _spec(settings: RoomSettings) -> ModelSpec:
         signature=cue_features.signature(settings),
         solver=settings.as_text(SOLVER_SETTINGS),
         annotate=_annotate,
+        interpret=partial(meaning, kernel),
     )
 
 

@@ -80,20 +80,42 @@ class Contents:
     def without(self, uids: Container[str]) -> 'Contents':
         lessons = {n: lesson for n, lesson in self.lessons.items() if lesson.uid not in uids}
         members = {n: member for n, member in self.members.items() if member.lesson in lessons}
-        return replace(self, lessons=lessons, members=members)
+        return replace(self, lessons=lessons, members=members).without_ended_conflicts()
+
+    def is_overruling(self, member: Member) -> bool:
+        """Tell whether a correction has this sample from the lesson that it contradicts."""
+        return member.stamp is None and self.lessons[member.lesson].conflict is not None
+
+    def without_ended_conflicts(self) -> 'Contents':
+        """A correction gives back what it overruled once that lesson is gone, or agrees."""
+        ended = {
+            n: replace(lesson, conflict=None)
+            for n, lesson in self.lessons.items()
+            if lesson.conflict and self.lessons.get(lesson.conflict, lesson).label == lesson.label
+        }
+        if not ended:
+            return self
+        members = {
+            n: member
+            for n, member in self.members.items()
+            if not (member.lesson in ended and self.is_overruling(member))
+        }
+        return replace(self, lessons={**self.lessons, **ended}, members=members)
 
     def bounded(self, max_samples: int, unfinished: str = '') -> 'Contents':
         """Drop redundant samples past `max_samples`, and empty lessons but the `unfinished` one."""
         members = self.members
         if 0 < max_samples < len(members):
             members = _fewer_relabelings(self._thinned(max_samples), max_samples)
-        counts = Counter(map(itemgetter(0), members.values()))
+        counts = Counter(m.lesson for m in members.values() if not self.is_overruling(m))
         lessons = {
             n: lesson if lesson.samples == counts[n] else replace(lesson, samples=counts[n])
             for n, lesson in self.lessons.items()
             if counts[n] or lesson.uid == unfinished
         }
-        return replace(self, lessons=lessons, members=members)
+        if len(lessons) < len(self.lessons):
+            members = {n: member for n, member in members.items() if member.lesson in lessons}
+        return replace(self, lessons=lessons, members=members).without_ended_conflicts()
 
     def _thinned(self, max_samples: int) -> Mapping[int, Member]:
         _, ids, classes, _, latest = self.training_set

@@ -32,6 +32,6 @@ class Member(NamedTuple):
     lesson: int
     sample: int
     gap: float  # How unlike the sample before it this one is, from 0 to 1.
-    stamp: float | None
+    stamp: float | None  # A correction has none for the samples that it overrules.
     sensor: str
     pose: Pose | None

@@ -3,7 +3,7 @@
 import socket
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -125,8 +125,12 @@ class LessonStore:
         last: bool,
         max_samples: int,
         longest_step: float,
+        overruled: Collection[int] = (),
     ) -> Lesson:
-        """Add samples to a lesson, and return it as it is before any sample is dropped."""
+        """Add samples to a lesson, and return it as it is before any sample is dropped.
+
+        The samples `overruled`, of the lesson that it contradicts, take its label too.
+        """
         with self.transaction() as database:
             old = self.contents
             has = {member.sample for member in old.members.values() if member.lesson == lesson.id}
@@ -138,6 +142,10 @@ class LessonStore:
                     has.add(sample)
                     member = Member(lesson.id, sample, gap, seen.stamp, seen.sensor, seen.pose)
                     members[key := key + 1] = member
+            if taken := set(overruled) - has:
+                for member in old.members.values():
+                    if member.lesson == lesson.conflict and member.sample in taken:
+                        members[key := key + 1] = member._replace(lesson=lesson.id, stamp=None)
             spans = extended_spans(lesson.spans, stamps, longest_step)
             times: dict[str, Any] = {'start': spans[0][0], 'end': spans[-1][1]} if spans else {}
             lesson = replace(lesson, samples=len(has), spans=spans, **times)
@@ -174,10 +182,20 @@ class LessonStore:
         """Rename `old`, or merge it into `new` if that exists, and count its lessons."""
         lessons = self._lessons_of(old)
         others = [label for label in self.contents.labels if label != lessons[0].label]
-        new, now = checked_label(new, self.kind, others), time.time()
-        renamed = {each.id: replace(each, label=new, labeled_at=now) for each in lessons}
-        self.commit(replace(self.contents, lessons={**self.contents.lessons, **renamed}))
+        self._name(lessons, checked_label(new, self.kind, others))
         return len(lessons)
+
+    def relabel(self, number: int | None, label: str) -> Lesson:
+        """Give one lesson, by default the latest, another label."""
+        lesson = self.contents.lesson(number)
+        others = [each.label for each in self.contents.lessons.values() if each is not lesson]
+        self._name([lesson], checked_label(label, self.kind, others))
+        return self.contents.lessons[lesson.id]
+
+    def _name(self, lessons: Sequence[Lesson], label: str) -> None:
+        renamed = {each.id: replace(each, label=label, labeled_at=time.time()) for each in lessons}
+        contents = replace(self.contents, lessons={**self.contents.lessons, **renamed})
+        self.commit(contents.without_ended_conflicts())
 
     def _lessons_of(self, label: str) -> list[Lesson]:
         label = known_label(label, self.contents.labels)

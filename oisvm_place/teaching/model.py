@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.store.contents import TrainingSet
+from oisvm_place.store.lesson_store import LessonStore
 
 LEARNED = ('labels', 'ids', 'classes', 'taught_by')  # What a model has of its training set.
 _no_indices = np.empty(0, np.intp).copy
@@ -41,11 +43,20 @@ class Model:
         return all(np.array_equal(getattr(self, name), getattr(wanted, name)) for name in LEARNED)
 
 
+class Meaning(NamedTuple):
+    """What a correction is taken to say."""
+
+    first: int = 0  # The samples before this one are of another place.
+    conflict: int | None = None  # The lesson that it contradicts.
+    overruled: Sequence[int] = ()  # The ids of that lesson's samples that take its label.
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     """`signature` holds the settings that shape samples, and `solver` those that shape the model.
 
     `annotate` derives, after each training, the arrays that are kept as `Model.notes`.
+    `interpret` gets the label and samples of a correction, and whether its start was left open.
     """
 
     kind: str  # 'rooms' or 'pipes'.
@@ -55,3 +66,4 @@ class ModelSpec:
     solver: Mapping[str, str]
     annotate: Callable[[Solver, Model], Mapping[str, Array]] | None = None
     with_samples: bool = False
+    interpret: Callable[[Model, LessonStore, str, Sequence[Sample], bool], Meaning] | None = None

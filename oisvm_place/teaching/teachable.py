@@ -53,9 +53,17 @@ class Teachable(Generic[S]):
         """Return each label with its number of stored samples."""
         return self.teacher.labels()
 
+    def disagreement(self) -> dict[int, float]:
+        """Return how much each lesson disagrees with the others, from 0 to 1, by its id."""
+        return dict(self.teacher.disagreement().result())
+
     def undo(self, lesson: Lesson | int | None = None) -> Lesson:
         """Erase a lesson, by default the latest."""
-        return self.teacher.undo(lesson.id if isinstance(lesson, Lesson) else lesson).result()
+        return self.teacher.undo(_id_of(lesson)).result()
+
+    def relabel(self, lesson: Lesson | int, label: str) -> Lesson:
+        """Give a whole lesson another label."""
+        return self.teacher.relabel(_id_of(lesson), label).result()
 
     def rename(self, old: str, new: str) -> int:
         """Rename a label, or merge it into `new` if that exists. Return its number of lessons."""
@@ -87,3 +95,7 @@ class Teachable(Generic[S]):
             self.close()
         else:  # A command that failed leaves the file's settings alone.
             self.teacher.close(0 if kind is KeyboardInterrupt else None)
+
+
+def _id_of(lesson: Lesson | int | None) -> int | None:
+    return lesson.id if isinstance(lesson, Lesson) else lesson

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from oisvm_place.settings import check_signature
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.store.lesson_store import Erased, LessonStore
 from oisvm_place.teaching.buffer import Buffer
-from oisvm_place.teaching.model import Model, ModelSpec
+from oisvm_place.teaching.disagreement import disagreement
+from oisvm_place.teaching.model import Meaning, Model, ModelSpec
 from oisvm_place.teaching.settings import TeachingSettings
 from oisvm_place.teaching.trainer import Trainer, refused
 from oisvm_place.teaching.training import Training
@@ -35,6 +36,8 @@ class _OpenLesson:
 
     label: str
     uid: str = field(default_factory=lambda: uuid.uuid4().hex)
+    is_correction: bool = False
+    open_start: bool = False  # No start was given, so its first samples may be of another place.
     begun: bool = False
     failed: bool = False
     last_sample: Sample | None = None
@@ -56,6 +59,7 @@ class Teacher:
         store.kind = spec.kind
         self._buffer = Buffer()
         self._tour: _OpenLesson | None = None
+        self._compared: tuple[object, Future[dict[int, float]]] = None, Future()
         self._training = Training(store, spec)
         self._trainer = Trainer(store, self._training, live)
         if not all(lesson.samples for lesson in self.lessons()):  # A killed tour.
@@ -103,6 +107,13 @@ class Teacher:
     def labels(self) -> dict[str, int]:
         return self.store.contents.label_counts()
 
+    def disagreement(self) -> Future[dict[int, float]]:
+        """Find how much each lesson disagrees with the others, from 0 to 1, by its id."""
+        if self._compared[0] is not (contents := self.store.contents):
+            work = self._trainer.read(lambda: disagreement(self.store, self._spec.kernel))
+            self._compared = contents, work
+        return self._compared[1]
+
     def remember(self, sample: Sample | None, stamp: float, *more: Any) -> bool:
         """Buffer an `Observation` for corrections and the tour. Say whether the stamps jumped."""
         self.tick()
@@ -129,7 +140,7 @@ class Teacher:
     def teach(self, samples: Iterable[Sample], label: str, *more: Iterable[Any]) -> Future[Lesson]:
         """Label `samples`. `more` has a column for each further field of an `Observation`."""
         seen = map(Observation, samples, *more)
-        return self._lesson(label, lambda: [observation.checked() for observation in seen])
+        return self._lesson(_OpenLesson(label), lambda: [each.checked() for each in seen])
 
     def teach_recording(self, labeled: Iterable[tuple[str | None, Observation]]) -> list[Lesson]:
         """Make a lesson of each run of one label, in bounded memory: all of them, or none."""
@@ -148,7 +159,8 @@ class Teacher:
         self, label: str, start: float | None = None, end: float | None = None
     ) -> Future[Lesson]:
         """Label what was seen from `start` to `end`: by default, the last two seconds."""
-        return self._lesson(label, lambda: self._buffer.between(start, end, self.settings))
+        lesson = _OpenLesson(label, is_correction=True, open_start=start is None)
+        return self._lesson(lesson, lambda: self._buffer.between(start, end, self.settings))
 
     def start_tour(self, label: str) -> Future[Lesson]:
         """Give `label` to all that is seen from now until the next tour, a stop or a silence."""
@@ -168,6 +180,10 @@ class Teacher:
     def undo(self, lesson_id: int | None = None) -> Future[Lesson]:
         """Erase a lesson, by default the latest."""
         return self._trainer.edit(lambda: self.store.undo(lesson_id))
+
+    def relabel(self, lesson_id: int | None, label: str) -> Future[Lesson]:
+        """Give a whole lesson another label."""
+        return self._trainer.edit(lambda: self.store.relabel(lesson_id, label))
 
     def forget(self, label: str) -> Future[int]:
         """Erase the lessons of `label`, and count them."""
@@ -214,9 +230,11 @@ class Teacher:
         old = self.store.contents
         self.store.keep_settings(self.settings.to_keep('always', old.settings), old.signature)
 
-    def _lesson(self, label: str, gather: Callable[[], list[Observation]]) -> Future[Lesson]:
+    def _lesson(
+        self, lesson: _OpenLesson, gather: Callable[[], list[Observation]]
+    ) -> Future[Lesson]:
         try:
-            lesson, seen = _OpenLesson(self.store.label(label)), gather()
+            lesson.label, seen = self.store.label(lesson.label), gather()
         except InputError as error:
             return refused(error)
         if all(observation.sample is None for observation in seen):
@@ -250,11 +268,16 @@ class Teacher:
 
         def change() -> Lesson:
             stored = store.resume(lesson.uid) if begun else store.begin(lesson.uid, lesson.label)
-            gaps = gaps_between(samples, kernel)[-len(usable) :].tolist() if usable else []
+            meant = Meaning()
+            if lesson.is_correction and (interpret := self._spec.interpret):
+                meant = interpret(self.model, store, stored.label, samples, lesson.open_start)
+                stored = replace(stored, conflict=meant.conflict)
+            new = usable[meant.first :]
+            gaps = gaps_between(samples[meant.first :], kernel)[-len(new) :].tolist() if new else []
             pinned = {**self._spec.solver, **settings.as_text(['max_samples'])}
             store.keep_settings(settings.to_keep('taught', {}) | pinned, self.signature)
             bounds = settings.max_samples, settings.silence_seconds
-            return store.add(stored, zip(usable, gaps), last, *bounds)
+            return store.add(stored, zip(new, gaps), last, *bounds, meant.overruled)
 
         return self._trainer.submit(change, adds=True)
 

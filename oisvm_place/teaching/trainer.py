@@ -86,6 +86,15 @@ class Trainer:
         self._writer.submit(thread.start)  # After the changes so far.
         return future
 
+    def read(self, work: Callable[[], T]) -> Future[T]:
+        """Do slow `work` that changes nothing, without holding up a change."""
+        future: Future[T] = _running()
+        if self._batch is not None:  # The caller holds the file.
+            _complete(future, work)
+        else:
+            threading.Thread(target=_complete, args=(future, work), daemon=True).start()
+        return future
+
     @contextmanager
     def batch(self) -> Iterator[None]:
         """Make the changes inside, and their training, one transaction on the caller's thread."""
@@ -228,6 +237,13 @@ def refused(error: InputError) -> Future[Any]:
     future: Future[Any] = Future()
     future.set_exception(error)
     return future
+
+
+def then(future: Future[Any], change: Callable[[Any], T]) -> Future[T]:
+    """Return the future of what `change` makes of the result of `future`."""
+    changed: Future[T] = _running()
+    future.add_done_callback(lambda done: _complete(changed, lambda: change(done.result())))
+    return changed
 
 
 def _running() -> Future[Any]:

@@ -20,6 +20,7 @@ from oisvm_place.nodes.common.parameters import names_of, part_of
 from oisvm_place.nodes.common.settings import ModelSettings
 from oisvm_place.nodes.common.threads import limit_threads
 from oisvm_place.settings import check_names
+from oisvm_place.teaching.operations import Operations, Reply
 from oisvm_place.teaching.teachable import Teachable
 
 M = TypeVar('M', bound=ModelSettings)
@@ -89,18 +90,22 @@ class TeachableNode(BaseNode[M]):
         raise NotImplementedError
 
     def learned(self, lesson: msg.Lesson) -> None:
-        """Note that a correction has taken effect."""
+        """Note that a correction or a new label has taken effect."""
 
     def _offer_services(self) -> None:
         self._waiting = ReentrantCallbackGroup()
-        self.offer(srv.Correct, 'correct', self._correct)
-        self.offer(srv.Label, 'start_tour', self._start_tour)
-        self.offer(Trigger, 'stop_tour', self._stop_tour)
-        self.offer(srv.Undo, 'undo', self._undo)
-        self.offer(srv.Rename, 'rename', self._rename)
-        self.offer(srv.Label, 'forget', self._forget)
-        self.offer(Trigger, 'backup', self._backup)
-        self.create_service(srv.ListLessons, f'{self.prefix}/lessons', self._lessons)
+        do, offer = Operations(self.teacher), self._offer_operation
+        offer(srv.Correct, 'correct', lambda request: do.correct(self.correct(request)))
+        offer(srv.Label, 'start_tour', lambda request: do.start_tour(request.label))
+        offer(Trigger, 'stop_tour', lambda request: do.stop_tour())
+        offer(srv.Undo, 'undo', lambda request: do.undo(given(request.id)))
+        offer(srv.Relabel, 'relabel', lambda request: do.relabel(given(request.id), request.label))
+        offer(srv.Rename, 'rename', lambda request: do.rename(request.old_label, request.new_label))
+        offer(srv.Label, 'forget', lambda request: do.forget(request.label))
+        offer(Trigger, 'backup', lambda request: do.backup())
+        self.create_service(
+            srv.ListLessons, f'{self.prefix}/lessons', self._lessons, callback_group=self._waiting
+        )
         self.create_service(srv.ListLabels, f'{self.prefix}/labels', self._labels)
 
     def offer(self, kind: type, name: str, serve: Callable[[Any, Any], Awaitable[str]]) -> None:
@@ -134,36 +139,27 @@ class TeachableNode(BaseNode[M]):
         await done
         return work.result()
 
-    async def _correct(self, request: Any, response: Any) -> str:
-        response.lesson = filled(msg.Lesson, await self._trained(self.correct(request)))
-        self.learned(response.lesson)
-        return f'Learned {described(response.lesson)}.'
+    def _offer_operation(self, kind: type, name: str, start: Callable[[Any], Future]) -> None:
+        async def serve(request: Any, response: Any) -> str:
+            reply: Reply = await self._trained(start(request))
+            if reply.lesson and hasattr(response, 'lesson'):
+                response.lesson = filled(msg.Lesson, reply.lesson, disagreement=0.0)
+                if name != 'undo':
+                    self.learned(response.lesson)
+            return reply.message
 
-    async def _start_tour(self, request: Any, response: Any) -> str:
-        lesson = await self._trained(self.teacher.start_tour(request.label))
-        return f'Everything seen is {lesson.label} until the next name or a stop.'
+        self.offer(kind, name, serve)
 
-    async def _stop_tour(self, request: Any, response: Any) -> str:
-        return f'The tour ended with {described(await self._trained(self.teacher.stop_tour()))}.'
-
-    async def _undo(self, request: Any, response: Any) -> str:
-        lesson = await self._trained(self.teacher.undo(given(request.id)))
-        response.lesson = filled(msg.Lesson, lesson)
-        return f'Undid {described(lesson)}.'
-
-    async def _rename(self, request: Any, response: Any) -> str:
-        count = await self._trained(self.teacher.rename(request.old_label, request.new_label))
-        return f'Renamed {request.old_label} to {request.new_label} in {counted(count, "lesson")}.'
-
-    async def _forget(self, request: Any, response: Any) -> str:
-        count = await self._trained(self.teacher.forget(request.label))
-        return f'Forgot {counted(count, "lesson")} of {request.label}.'
-
-    async def _backup(self, request: Any, response: Any) -> str:
-        return f'Saved a copy as {await self._trained(self.teacher.backup())}'
-
-    def _lessons(self, request: Any, response: Any) -> Any:
-        response.lessons = [filled(msg.Lesson, lesson) for lesson in self.teacher.lessons()]
+    async def _lessons(self, request: Any, response: Any) -> Any:
+        shares: dict[int, float] = {}
+        try:
+            shares = await self._trained(self.teacher.disagreement())
+        except InputError as error:
+            self.get_logger().warning(f'The lessons could not be compared: {error}')
+        response.lessons = [
+            filled(msg.Lesson, lesson, disagreement=shares.get(lesson.id, 0.0))
+            for lesson in self.teacher.lessons()
+        ]
         return response
 
     def _labels(self, request: Any, response: Any) -> Any:
@@ -175,11 +171,3 @@ class TeachableNode(BaseNode[M]):
 def given(value: Any) -> Any:
     """A request's number is negative where the caller left it out."""
     return None if value < 0 else value
-
-
-def counted(count: int, noun: str) -> str:
-    return f'{count} {noun}{"" if count == 1 else "s"}'
-
-
-def described(lesson: Any) -> str:
-    return f'lesson {lesson.id}: {lesson.label}, {counted(lesson.samples, "sample")}'

@@ -1,0 +1,131 @@
+"""What a correction means: which frames are of the named room, and which lesson it contradicts.
+
+Kernel values differ between cues, buildings and light, so each is judged beside others.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oisvm_place.arrays import Floats, Indices
+from oisvm_place.kernels.base import Kernel, Sample
+from oisvm_place.learners.thinning import evenly
+from oisvm_place.store.lesson_store import LessonStore
+from oisvm_place.teaching.model import Meaning, Model
+
+PROBES = 12  # Frames of a correction, or of a room, that stand for all.
+PRESENT = 3  # The newest frames, which are surely what the person means.
+# A match stands out from other rooms' by so many standard deviations, if there are enough rooms.
+DEVIATIONS, LEAST_ROOMS = 3.0, 4
+NEIGHBOR = 4  # Or else it is as good as that of the room's own frames to their fourth nearest.
+# These are shares of a match's strength: how far it lies above the median of the other rooms.
+LEAD = 0.2  # By which a contradicted lesson beats every other room.
+FADING = 0.9  # Below this at the end of a lesson, the robot is leaving what that showed.
+LEFT = 0.5  # Below this, a frame no longer shows the room.
+END_FRAMES = 4
+
+
+def meaning(
+    kernel: Kernel,
+    model: Model,
+    store: LessonStore,
+    label: str,
+    frames: Sequence[Sample],
+    open_start: bool,
+) -> Meaning:
+    """Interpret `label` for `frames`. With an `open_start`, the first may be of the last room."""
+    if not set(model.labels) - {label}:
+        return Meaning()
+    probed = evenly(len(frames), PROBES)
+    if open_start:
+        probed = np.union1d(probed, np.arange(len(frames))[-PRESENT:])
+    probes = [frames[i] for i in probed]
+    matches = _Matches(model, probes)
+    present = slice(-PRESENT if open_start else 0, None)
+    conflict, overruled = _contradicted(kernel, model, store, label, probes, matches, present)
+    here = {label, store.contents.lessons[conflict].label} if conflict else {label}
+    behind = _frames_behind(matches, here) if open_start else 0
+    return Meaning(int(probed[behind]), conflict, overruled)
+
+
+class _Matches:
+    """The kernel between some frames and the basis."""
+
+    def __init__(self, model: Model, frames: Sequence[Sample]) -> None:
+        assert model.predictor
+        self._basis, positions = model.predictor.store, model.predictor.positions
+        self.rows = self._basis.rows(frames)
+        self.rooms = np.array(model.labels)[model.classes[positions]]
+        self.lessons = model.taught_by[positions]
+
+    def best(self, room: str) -> Floats:
+        return self.rows[:, self.rooms == room].max(axis=1)
+
+    def others(self, room: str) -> Floats:
+        """With one room, its own worst match stands for the others."""
+        others = self.rows[:, self.rooms != room]
+        return others if others.size else self.rows.min(axis=1, keepdims=True)
+
+    def strength(self, room: str) -> Floats:
+        return self.best(room) - np.median(self.others(room), axis=1)
+
+    def nearest(self, part: slice) -> str:
+        return str(max(np.unique(self.rooms), key=lambda room: self.best(room)[part].mean()))
+
+    def shows(self, room: str, part: slice) -> bool:
+        """Tell whether the frames show `room`, rather than being just least unlike it."""
+        if len(set(self.rooms)) >= LEAST_ROOMS:
+            spread = self.others(room)[part].std(axis=1).mean()
+            if self.strength(room)[part].mean() > DEVIATIONS * spread:
+                return True
+        own = np.flatnonzero(self.rooms == room)
+        gram = self._basis.take(own).rows(self._basis.samples(own[evenly(len(own), PROBES)]))
+        neighbors = np.sort(gram, axis=1)[:, -min(len(own), 1 + NEIGHBOR)]
+        return bool(self.best(room)[part].mean() >= np.median(neighbors))
+
+
+def _frames_behind(matches: _Matches, here: set[str]) -> int:
+    """Count the first frames, up to the last that still shows a room other than those `here`."""
+    count = len(matches.rows)
+    for early in slice(max(1, count - PRESENT)), slice(PRESENT), slice(1):
+        room = matches.nearest(early)
+        strength = matches.strength(room)
+        before = strength[early].mean()
+        leaving = strength[-1] < before / FADING or matches.nearest(slice(-1, None)) != room
+        if room not in here and leaving and matches.shows(room, early):
+            return int(np.flatnonzero(strength[:-1] > LEFT * before).max(initial=-1)) + 1
+    return 0
+
+
+def _contradicted(
+    kernel: Kernel,
+    model: Model,
+    store: LessonStore,
+    label: str,
+    frames: Sequence[Sample],
+    matches: _Matches,
+    present: slice,
+) -> tuple[int | None, Sequence[int]]:
+    """Return the lesson that gave this very place another name, and its samples that show it."""
+    room = matches.nearest(present)
+    if room == label or not matches.shows(room, present):
+        return None, ()
+    strength, runner_up = matches.strength(room), matches.others(room).max(axis=1)
+    ahead = matches.best(room) - runner_up > LEAD * strength
+    if not (ahead[-1] and ahead[present].mean() > 0.5):
+        return None, ()
+    own = matches.rooms == room
+    number = int(matches.lessons[own][matches.rows[present][:, own].mean(axis=0).argmax()])
+    contents = store.contents
+    ids: Indices = contents.training_set.ids[contents.training_set.taught_by == number]
+    if not len(ids) or contents.lessons[number].label == label:  # The model lags the store.
+        return None, ()
+    gram = kernel(frames, store.samples(ids))
+    nearest = gram.argmax(axis=1)
+    # The rooms on either side of a door both look like the end of a lesson.
+    inside = np.minimum(nearest, len(ids) - 1 - nearest) >= min(END_FRAMES, len(ids) // 4)
+    holding = strength[-1] >= FADING * np.median(strength)
+    if not (inside[present].all() or (holding and (inside & ahead).sum() >= PRESENT)):
+        return None, ()
+    halfway = (gram.max(axis=1) + runner_up) / 2
+    return number, ids[(gram >= halfway[:, None])[ahead].any(axis=0)].tolist()
