@@ -31,6 +31,7 @@
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-prompt-toolkit</exec_depend>
   <!-- Only for reading bags, and from pip, so rosdep installs it only when asked. -->
   <exec_depend condition="$OISVM_PLACE_BAGS == 1">python3-rosbags-pip</exec_depend>
   <!-- It brings threadpoolctl, which has no key of its own. -->

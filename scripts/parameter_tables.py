@@ -15,7 +15,7 @@ KINDS = {
     'learner_node': LearnerParameters,
     'pipe_node': PipeParameters,
     'player': settings.PlayerParameters,
-    'teach': settings.SubjectSettings,
+    'teach': settings.ConsoleSettings,
 }
 
 

@@ -111,17 +111,17 @@ def test_a_finding_is_named_by_a_label_alone_or_by_its_id(lidar):
 
 def test_the_console_names_the_finding_of_the_first_keystroke(lidar, shared_robot):
     keyboard, terminal = pty.openpty()
-    shared_robot.start('teach', popen={'stdin': terminal}, subject='pipe')
+    shared_robot.start('teach', popen={'stdin': terminal}, subject='pipe', silence_seconds=600)
     meant = lidar.pass_a_dent()
     wait_for(lambda: f'Finding {meant.id}:' in shared_robot.log('teach'))
-    wait_for(lambda: lidar.drive(1) and 'healthy' in shared_robot.log('teach').rpartition('[')[2])
-    os.write(keyboard, b'c')
-    wait_for(lambda: lidar.drive(1) and '> c' in shared_robot.log('teach'))
+    wait_for(lambda: lidar.drive(1) and 'healthy' in shared_robot.log('teach').split('Finding')[-1])
+    os.write(keyboard, 'Ä'.encode())
+    wait_for(lambda: lidar.drive(1) and 'Ä' in shared_robot.log('teach'))
     lidar.pass_a_dent()
-    os.write(keyboard, b'rack\r')
+    os.write(keyboard, b'ste\r')
     wait_for(lambda: 'Learned' in shared_robot.log('teach'))
     lesson = lidar.probe.call(srv.ListLessons, 'pipe/lessons').lessons[-1]
-    assert (lesson.label, lesson.end) == ('crack', pytest.approx(meant.header.stamp.sec, abs=1))
+    assert (lesson.label, lesson.end) == ('Äste', pytest.approx(meant.header.stamp.sec, abs=1))
 
 
 def test_a_new_drive_forgets_findings_and_distance_but_no_lesson(lidar):

@@ -3,6 +3,7 @@
 import math
 import os
 import pty
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from oisvm_place import RoomRecognizer, msg, srv
 from oisvm_place.colors import color_of
 from oisvm_place.nodes.common.base import latched
+from oisvm_place.nodes.common.commands import commands_for
 from oisvm_place.sensors.messages import image_from
 from ros_probe import wait_for
 
@@ -231,31 +233,73 @@ def test_diagnostics_tell_the_models_size_and_the_backlog(camera, views):
     assert {'rate (Hz)', 'delay (ms)', 'dropped', 'skipped'} <= diagnostics.keys()
 
 
-def test_the_console_corrects_the_moment_of_the_first_keystroke(camera, shared_robot, views):
-    keyboard, terminal = pty.openpty()
-    shared_robot.start('teach', popen={'stdin': terminal})
+class Keyboard:
+    """A console on a terminal of its own."""
 
-    def screen_shows(words):
-        return words in shared_robot.log('teach')
+    def __init__(self, robot):
+        self._robot, (self._keys, terminal) = robot, pty.openpty()
+        self.process = robot.start('teach', popen={'stdin': terminal}, silence_seconds=600)
 
-    def enter(keys, words):
-        os.write(keyboard, keys.encode())
-        wait_for(lambda: screen_shows(words))
+    def shows(self, words):
+        return words in self._robot.log('teach')
 
+    def enter(self, keys, words):
+        before = self._robot.log('teach').count(words)
+        os.write(self._keys, keys.encode())
+        wait_for(lambda: self._robot.log('teach').count(words) > before)
+
+
+@pytest.fixture
+def keyboard(camera, shared_robot, views):
+    """It shows the answer, in a hall that has been taught."""
     teach(camera, 'hall', views[1])
-    wait_for(lambda: camera.show(views[1][5]) and screen_shows('hall '))
+    start = len(shared_robot.log('teach')) if 'teach' in shared_robot.processes else 0
+    keyboard = Keyboard(shared_robot)
+    wait_for(lambda: camera.show(views[1][5]) and 'hall ' in shared_robot.log('teach')[start:])
+    yield keyboard
+    keyboard.enter('/quit\r', 'quit')
+    assert keyboard.process.wait(60) == 0
+
+
+def test_the_console_corrects_the_moment_of_the_first_keystroke(camera, keyboard, views):
+    keyboard.enter('/tour lab\r', 'until the next name')
+    camera.show(*views[2][:3])
+    keyboard.enter('/stop\r', 'The tour ended')
+    before = camera.stamp
     camera.show(*views[0][:10])
-    enter('k', '> k')
+    wait_for(lambda: camera.show(views[0][9]) and keyboard.shows('unknown'))
+    keyboard.enter('ü', 'ü')
     first_key = camera.stamp
     camera.show(*views[2][:15])
-    enter('üx\x7fche\r', 'Learned')
+    keyboard.enter('bx\x7fung\r', 'Learned')
     lesson = camera.probe.call(srv.ListLessons, 'place/lessons').lessons[-1]
-    assert lesson.label == 'küche'
-    assert first_key - 2 < lesson.end < first_key + 0.1
-    enter('/undo\r', 'Undid')
-    enter('/tour lab\r', 'until the next name')
-    camera.show(*views[2][:3])
-    enter('/stop\r', 'The tour ended')
+    assert lesson.label == 'übung' and before < lesson.end < first_key + 0.1
+    keyboard.enter('/undo\r', 'Undid')
     assert labels(camera) == {'hall': 10, 'lab': 3}
-    os.write(keyboard, b'/quit\r')
-    assert shared_robot.processes['teach'].wait(60) == 0
+
+
+def test_the_console_asks_about_mistakes_and_mends_a_lesson_with_one_key(camera, keyboard):
+    keyboard.enter('undo\r', 'Did you mean /undo?')
+    keyboard.enter('\r', 'Nothing was done')
+    keyboard.enter('tour halll\r', 'Did you mean /tour halll?')
+    keyboard.enter('y\r', 'Did you mean /tour hall?')
+    keyboard.enter('\r', 'Nothing was done')
+    assert list(labels(camera)) == ['hall']
+    keyboard.enter('kitchen\r', 'Press !')
+    keyboard.enter('!', 'All of lesson')
+    assert list(labels(camera)) == ['kitchen']
+
+
+def test_a_piped_console_does_its_lines_in_turn(camera, shared_robot, views):
+    teach(camera, 'hall', views[1])
+    process = shared_robot.start('teach', popen={'stdin': subprocess.PIPE})
+    process.communicate(b'/rename hall "big hall"\r\nstop\n\n/rename "big hall" a b\n/lessons', 120)
+    assert process.returncode == 1 and 'Did you mean /stop?' in shared_robot.log('teach')
+    assert labels(camera) == {'a b': 10} and '0.0% a b' in shared_robot.log('teach')
+
+
+def test_the_console_has_a_command_for_every_service(camera):
+    offered = camera.probe.node.get_service_names_and_types()
+    kinds = {name.split('/')[-1]: kind for name, [kind] in offered if '/place/' in name}
+    listed = {each.service: each.kind for each in commands_for('place').values() if each.service}
+    assert {name: kind.split('/')[-1] for name, kind in kinds.items()} == listed

@@ -27,6 +27,13 @@ class SubjectSettings(Settings):
 
 
 @dataclass(frozen=True)
+class ConsoleSettings(SubjectSettings):
+    silence_seconds: float = setting(
+        2.0, 'Seconds without an answer after which the sensor counts as off', low=0.1, live=True
+    )
+
+
+@dataclass(frozen=True)
 class PlayerParameters(SubjectSettings, RateSettings):
     teach: str = setting('', 'A recording to play first, teaching its labels as it goes')
     bag: str = setting('', 'A recording to play, and to score where it has labels')
