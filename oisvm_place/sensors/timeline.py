@@ -47,6 +47,8 @@ class Timeline(Generic[T]):
 
     def add(self, stamp: float, arrival: float, message: Any) -> None:
         stamps, self._fresh = self.stamps, True
+        if len(stamps) > KEPT * 1.25:
+            del stamps[:-KEPT], self._arrivals[:-KEPT], self._messages[:-KEPT]
         if stamps and stamp < stamps[-1]:
             self._add_late(stamp, arrival, message)
             return
@@ -54,8 +56,6 @@ class Timeline(Generic[T]):
         stamps.append(stamp)
         self._arrivals.append(arrival)
         self._messages.append(message)
-        if len(stamps) > KEPT * 1.25:
-            del stamps[:-KEPT], self._arrivals[:-KEPT], self._messages[:-KEPT]
 
     def _add_late(self, stamp: float, arrival: float, message: Any) -> None:
         """One message from long ago was delayed. Two in a row are a clock that jumped back."""
