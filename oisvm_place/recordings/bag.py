@@ -40,14 +40,14 @@ class BagRecording(Recording):
             self._sensors = chosen
 
     def frames(self) -> Iterator[Frame]:
-        state = RobotState(self._bag._ros_version)
+        state = RobotState(self._bag.ros_version)
         sides = self._sides(LOCALIZATION, ODOMETRY, TF, TF_STATIC)
         for label, (message, frame, stamp, arrival) in self._stream(_IMAGES, sides, state):
             pose = state.place(frame, stamp, arrival)
             yield Frame(stamp, label, pose, partial(image_from, message))
 
     def sweeps(self) -> Iterator[Sweep]:
-        state = RobotState(self._bag._ros_version)
+        state = RobotState(self._bag.ros_version)
         sides = (self._sides(ODOMETRY) or self._sides(TF)) | self._sides(IMU, TF_STATIC)
         for label, (message, frame, stamp, arrival) in self._stream(_SCANS, sides, state):
             scan = state.mounted(scan_from(message), frame, stamp, arrival)

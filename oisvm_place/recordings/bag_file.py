@@ -44,8 +44,8 @@ class BagFile:
     def __init__(self, path: Path) -> None:
         self.path = whole_bag(path)
         ros1 = self.path.is_file() and self.path.name.endswith(('.bag', '.bag.active'))
-        self._ros_version = 1 if ros1 else 2
-        standard_types(self._ros_version)
+        self.ros_version = 1 if ros1 else 2
+        standard_types(self.ros_version)
         from oisvm_place.recordings.storage.part import Part, unpacked_message
 
         self._unpacked = unpacked_message
@@ -80,9 +80,9 @@ class BagFile:
                     yield Record(topic, time / 10**9, data)
 
     def message(self, record: Record) -> Any:
-        types = standard_types(self._ros_version)
+        types = standard_types(self.ros_version)
         try:
-            if self._ros_version == 1:
+            if self.ros_version == 1:
                 return types.deserialize_ros1(record.data, record.topic.type)
             return types.deserialize_cdr(self._unpacked(record.data), record.topic.type)
         except Exception as error:  # The generated decoders fail in many ways on damaged bytes.

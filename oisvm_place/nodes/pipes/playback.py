@@ -5,18 +5,25 @@ from array import array
 from collections.abc import Iterator
 
 import numpy as np
-from geometry_msgs.msg import Quaternion
+from geometry_msgs.msg import Quaternion, TransformStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
+from rclpy.publisher import Publisher
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Imu, LaserScan
 
 from oisvm_place import msg
 from oisvm_place.experiments.scores import Confusion, defect_accuracy
-from oisvm_place.features.scan import Scan
+from oisvm_place.features.scan import Mounting, Scan
+from oisvm_place.nodes.common.base import latched
+from oisvm_place.nodes.common.inputs import message_class
 from oisvm_place.nodes.common.messages import header_at, odometry_message
 from oisvm_place.nodes.common.playback import Playback
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.recording import Recording
+from oisvm_place.sensors.serialized import TRANSFORMS
+
+SCANNER = 'player/laser'  # A frame that no robot's own tf has.
 
 
 class LidarPlayback(Playback):
@@ -29,16 +36,30 @@ class LidarPlayback(Playback):
         self._poses = node.create_publisher(Odometry, 'pose', 10)
         self._rolls = node.create_publisher(Imu, 'imu', 10)
         self.sensor = node.create_publisher(LaserScan, 'scan', 100)
+        self._node = node
+        self._mounting: Mounting | None = None
+        self._statics: Publisher | None = None
 
     def items(self, recording: Recording) -> Iterator[Sweep]:
-        return recording.sweeps()
+        for sweep in recording.sweeps():
+            if sweep.scan.mounting and sweep.scan.mounting != self._mounting:
+                self._announce(sweep.scan.mounting)
+            yield sweep
+
+    def _announce(self, mounting: Mounting) -> None:
+        """The player reads a recording's first sweep early, so the node knows this in time."""
+        kind = message_class(TRANSFORMS)
+        self._statics = self._statics or self._node.create_publisher(kind, 'tf_static', latched())
+        self._mounting = mounting
+        self._statics.publish(kind(transforms=[mounting_message(mounting)]))
 
     def publish(self, sweep: Sweep) -> None:
         if sweep.pose:
             self._poses.publish(odometry_message(sweep.pose, sweep.stamp))
         if sweep.roll is not None:
             self._rolls.publish(imu_message(sweep.roll, sweep.stamp))
-        self.sensor.publish(scan_message(sweep.scan, sweep.stamp))
+        frame = SCANNER if sweep.scan.mounting else 'laser'
+        self.sensor.publish(scan_message(sweep.scan, sweep.stamp, frame))
 
     def scores(self, top: Confusion, published: Confusion) -> str:
         return (
@@ -52,9 +73,18 @@ def imu_message(roll: float, stamp: float) -> Imu:
     return Imu(header=header_at(stamp, 'base_link'), orientation=orientation)
 
 
-def scan_message(scan: Scan, stamp: float) -> LaserScan:
+def mounting_message(mounting: Mounting) -> TransformStamped:
+    message = TransformStamped(header=header_at(0, 'player/base_link'), child_frame_id=SCANNER)
+    # A quarter turn about y lays the scanner's z along the robot, and points -sense × its x up.
+    spin = (math.pi if mounting.sense > 0 else 0) - mounting.up_angle
+    x, y, z, w = Rotation.from_euler('zy', [spin, mounting.sense * math.pi / 2]).as_quat().tolist()
+    message.transform.rotation = Quaternion(x=x, y=y, z=z, w=w)
+    return message
+
+
+def scan_message(scan: Scan, stamp: float, frame: str = 'laser') -> LaserScan:
     return LaserScan(
-        header=header_at(stamp, 'laser'),
+        header=header_at(stamp, frame),
         angle_min=float(scan.angle_min),
         angle_max=float(scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1)),
         angle_increment=float(scan.angle_increment),
