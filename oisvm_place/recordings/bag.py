@@ -43,15 +43,17 @@ class BagRecording(Recording):
         state = RobotState(self._bag.ros_version)
         sides = self._sides(LOCALIZATION, ODOMETRY, TF, TF_STATIC)
         for label, (message, frame, stamp, arrival) in self._stream(_IMAGES, sides, state):
-            pose = state.place(frame, stamp, arrival)
+            pose = state.place(frame, stamp, arrival) if sides else None
             yield Frame(stamp, label, pose, partial(image_from, message))
 
     def sweeps(self) -> Iterator[Sweep]:
         state = RobotState(self._bag.ros_version)
         sides = (self._sides(ODOMETRY) or self._sides(TF)) | self._sides(IMU, TF_STATIC)
         for label, (message, frame, stamp, arrival) in self._stream(_SCANS, sides, state):
-            scan = state.mounted(scan_from(message), frame, stamp, arrival)
-            pose, roll = state.odometry(frame, stamp, arrival), state.roll(stamp, arrival)
+            scan, pose, roll = scan_from(message), None, None
+            if sides:
+                scan = state.mounted(scan, frame, stamp, arrival)
+                pose, roll = state.odometry(frame, stamp, arrival), state.roll(stamp, arrival)
             yield Sweep(stamp, scan, label, pose, roll)
 
     def frame_count(self) -> int:

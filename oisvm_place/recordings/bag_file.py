@@ -79,6 +79,14 @@ class BagFile:
                 for topic, time, data in part.messages(topics, first):
                     yield Record(topic, time / 10**9, data)
 
+    def serialized(self, record: Record) -> bytes:
+        """Return a message's bytes, and none if they are damaged."""
+        try:
+            return bytes(self._unpacked(record.data))
+        except Exception:  # zstandard is imported only with a bag, so its error has no name here.
+            self.report(f'Damaged messages on {record.topic.name} are left out.')
+            return b''
+
     def message(self, record: Record) -> Any:
         types = standard_types(self.ros_version)
         try:

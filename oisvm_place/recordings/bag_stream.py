@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from oisvm_place.errors import InputError
 from oisvm_place.recordings.bag_file import BagFile, Record, Topic
 from oisvm_place.sensors.clock import STARTING_SECONDS, StreamClock, is_unset
 from oisvm_place.sensors.messages import stamp_of
@@ -37,19 +38,27 @@ def timed_messages(
     def warn(text: str) -> None:
         if not quiet and text not in said and len(said) < 3:
             said.add(text)
-            logging.getLogger(__name__).warning('%s: %s', bag.path, text)
+            logging.getLogger(__name__).warning('Warning: %s: %s', bag.path, text)
 
     for record, following in _once_covered(bag, sensor, sides, state):
-        message = bag.message(record)
+        if not (message := _intact(bag, record)):
+            continue
         frame, stamp = message.header.frame_id.strip('/'), stamp_of(message)
         if refusal := one_sensor.refusal(frame, record.time):
             warn(refusal)
             continue
-        next_stamp = stamp_of(bag.message(following)) if following and is_unset(stamp) else None
-        stamp = clock.time_of(stamp, record.time, next_stamp)
+        later = _intact(bag, following) if following and is_unset(stamp) else None
+        stamp = clock.time_of(stamp, record.time, later and stamp_of(later))
         if clock.frozen:
             warn(f'The stamps on {sensor.name} stand still, so time goes by the recorder.')
         yield Timed(message, frame, stamp, record.time)
+
+
+def _intact(bag: BagFile, record: Record) -> Any:
+    try:
+        return bag.message(record)
+    except InputError:  # The bag reports it.
+        return None
 
 
 def _once_covered(
@@ -61,8 +70,8 @@ def _once_covered(
     # A recorder finds /tf_static some time after the sensor.
     statics = sum(bag.counts[topic] for topic, kind in sides.items() if kind == TF_STATIC)
     for record in bag.records([sensor, *sides]):
-        if kind := sides.get(record.topic):
-            state.add(kind, bytes(record.data), record.time)
+        if sides and (kind := sides.get(record.topic)):
+            state.add(kind, bag.serialized(record), record.time)
             statics -= kind == TF_STATIC
             if not waiting or record.time < waiting[0].time + LONGEST_WAIT_SECONDS:
                 continue

@@ -41,14 +41,17 @@ class StreamClock:
         self, stamp: float, arrival: float | None = None, following: float | None = None
     ) -> float:
         """Take the next message's stamp. A recording also knows the stamp `following` it."""
+        if stamp and stamp != self._stamp:
+            self.frozen, self._repeats = False, 0
+            self._stamp = self._time = self._frozen_time = stamp
+            self._arrival = math.nan if arrival is None else arrival
+            return stamp
         repeats = self._repeats = self._repeats + 1 if stamp == self._stamp else 0
         self.frozen = repeats > 1 and not is_unset(stamp)
-        time = stamp
-        if repeats or is_unset(stamp):
-            passed = 0.0 if arrival is None else arrival - self._arrival
-            time = self._repaired(stamp, passed if passed > 0 else UNSTAMPED_SECONDS, following)
-            if math.isnan(time):
-                time = repeats * UNSTAMPED_SECONDS if arrival is None else arrival
+        passed = 0.0 if arrival is None else arrival - self._arrival
+        time = self._repaired(stamp, passed if passed > 0 else UNSTAMPED_SECONDS, following)
+        if math.isnan(time):
+            time = repeats * UNSTAMPED_SECONDS if arrival is None else arrival
         if not repeats:
             self._frozen_time = time
         self._stamp, self._time = stamp, time

@@ -74,6 +74,8 @@ class Transforms:
 
     def body(self, sensor: str) -> str:
         """Return the frame of the robot that carries `sensor`, with x ahead and z up."""
+        if not self._parents:
+            return sensor
         chain = self.chain(sensor)
         for frame in chain:
             if frame.endswith(BODIES):

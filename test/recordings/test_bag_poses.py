@@ -28,6 +28,8 @@ def turned(**angles):
 class Robot:
     """Collects messages, with times in seconds from `START`."""
 
+    compressed = False
+
     def __init__(self, folder, ros1=False):
         self.path, self.ros1, self.messages = folder / ('a.bag' if ros1 else 'a'), ros1, []
         self.store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
@@ -87,6 +89,8 @@ class Robot:
     def open(self):
         writer = rosbag1.Writer(self.path) if self.ros1 else rosbag2.Writer(self.path, version=9)
         serialize = self.store.serialize_ros1 if self.ros1 else self.store.serialize_cdr
+        if self.compressed:
+            writer.set_compression(rosbag2.CompressionMode.MESSAGE, rosbag2.CompressionFormat.ZSTD)
         connections = {}
         with writer:
             for time, topic, message in sorted(self.messages, key=lambda each: each[0]):
@@ -228,6 +232,13 @@ def test_odometry_that_is_always_vague_or_has_no_heading_is_not_lost(robot, odd)
 def test_odometry_with_unset_frozen_or_foreign_stamps_goes_by_arrival(robot, stamp):
     for time in ticks():
         robot.odometry(time, time, stamp=stamp(time))
+    assert xs(sweep.pose for sweep in robot.sweeps()) == pytest.approx(FRAMES)
+
+
+def test_poses_that_were_compressed_one_by_one_are_read(robot):
+    robot.compressed = True
+    for time in ticks():
+        robot.odometry(time, time)
     assert xs(sweep.pose for sweep in robot.sweeps()) == pytest.approx(FRAMES)
 
 
