@@ -35,8 +35,8 @@ class SideInput(Input):
     def __init__(
         self, node: BaseNode, topics: Sequence[str], kinds: Sequence[str], role: str = ''
     ) -> None:
-        super().__init__(node, topics, kinds, depth=KEPT)
         self._role = role
+        super().__init__(node, topics, kinds, depth=KEPT)
 
     @property
     def published(self) -> bool:
