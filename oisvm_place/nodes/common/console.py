@@ -40,6 +40,7 @@ class Console(BaseNode[ConsoleSettings]):
             for name, each in self._commands.items()
             if each.service
         }
+        self._discovered_at = time.monotonic() + DISCOVERY_SECONDS
         self._answer: Any = None
         self._answered_at = -math.inf
         self._findings: dict[int, float] = {}  # When each was last passed.
@@ -169,7 +170,7 @@ class Console(BaseNode[ConsoleSettings]):
 
     def _call(self, name: str, **fields: Any) -> Any:
         client = self._calls[name]
-        if self.spin_until(client.service_is_ready, DISCOVERY_SECONDS):
+        if self.spin_until(client.service_is_ready, self._discovered_at - time.monotonic()):
             future = client.call_async(client.srv_type.Request(**fields))
             self.spin_until(lambda: future.done() or not client.service_is_ready())
             if future.done():

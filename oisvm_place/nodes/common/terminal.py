@@ -1,5 +1,7 @@
 """Lines from a person at a terminal, or from a pipe, read on a thread of their own."""
 
+import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -68,6 +70,10 @@ class Terminal(Completer):
     def _keys(self) -> KeyBindings:
         keys = KeyBindings()
 
+        @keys.add('c-c')
+        def interrupt(event: Any) -> None:
+            os.kill(os.getpid(), signal.SIGINT)  # Also while a request is awaited.
+
         @keys.add('escape')
         def clear(event: Any) -> None:
             event.current_buffer.text = ''
@@ -90,7 +96,7 @@ class Terminal(Completer):
                     for line in piped:
                         self.lines.put((line.strip(), None))
                 return
-            with suppress(EOFError, KeyboardInterrupt, OSError):
+            with suppress(EOFError, OSError):
                 while True:
                     self._begun = None
                     line = self._session.prompt(handle_sigint=False).strip()
