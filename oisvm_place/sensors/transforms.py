@@ -30,6 +30,8 @@ class Transforms:
         self._moving: dict[str, Timeline[Rigid]] = {}
         self._by_names: dict[tuple[bytes, bytes], Timeline[Rigid]] = {}
         self._chains: dict[str, list[str]] = {}
+        self._asked: set[Timeline[Rigid]] = set()  # Those on the chains.
+        self._needless: set[tuple[int, bytes, bytes]] = set()  # By length and first transform.
 
     def add_static(self, layout: Layout, data: bytes) -> None:
         for _, parent, child, numbers in layout.transforms(data):
@@ -37,9 +39,16 @@ class Transforms:
                 self._static[frame_name(child)] = motion
 
     def add(self, layout: Layout, data: bytes, arrival: float) -> None:
+        """Most messages move wheels and arms. One like another that no lookup passes is left."""
+        kind, needed = None, not self._asked
         for stamp, parent, child, numbers in layout.transforms(data):
+            if not kind and (kind := (len(data), parent, child)) in self._needless:
+                return
             if timeline := self._by_names.get((parent, child)) or self._begin(parent, child):
                 timeline.add(stamp, arrival, numbers)
+                needed = needed or timeline in self._asked
+        if kind and not needed and len(self._needless) < MOST_FRAMES:
+            self._needless.add(kind)
 
     def _begin(self, parent: bytes, child: bytes) -> Timeline[Rigid] | None:
         if not self._link(parent, child):
@@ -60,6 +69,8 @@ class Transforms:
         self._parents[name] = frame_name(parent)
         self._static.pop(name, None)
         self._chains.clear()
+        self._asked.clear()
+        self._needless.clear()
         return True
 
     def chain(self, frame: str) -> list[str]:
@@ -70,6 +81,8 @@ class Transforms:
                 chain.append(parent)
             if frame in self._parents:
                 self._chains[frame] = chain
+                self._asked.update(self._moving[each] for each in chain if each in self._moving)
+                self._needless.clear()
         return chain
 
     def body(self, sensor: str) -> str:

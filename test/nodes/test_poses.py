@@ -95,6 +95,13 @@ def test_a_drive_with_stalls_gives_the_findings_of_its_bag(robot, tmp_path, sour
         assert (live.clock, live.clock_reference) == (pytest.approx(recorded.clock, abs=0.1), 'imu')
 
 
+def test_a_node_may_start_after_the_robot(robot):
+    robot.probe.node.create_publisher(Odometry, 'pose', 1)
+    robot.probe.node.create_publisher(TFMessage, 'tf_static', latched())
+    robot.start('pipe_node')
+    status(robot, 'pipe_node', '/scan')
+
+
 def test_a_second_scanner_on_the_topic_is_left_out_and_named(robot):
     robot.start('pipe_node')
     states = robot.probe.listen(msg.PipeState, 'pipe/state')

@@ -131,6 +131,7 @@ def test_tf_gives_the_robots_pose_in_the_map_and_its_odometry(tmp_path, ros1):
     robot.static('base_link', 'camera', OPTICAL)
     for time in ticks():
         robot.tf(time, f'{slash}odom', f'{slash}base_link', (0.5 * time, 0, 0), turned(z=9 * time))
+        robot.tf(time, 'base_link', 'wheel', rotation=turned(y=99 * time))
         robot.tf(time, 'map', 'odom', (3, 4, 0), turned(z=90), ahead=0.2)
     for time in FRAMES:
         robot.scan(time)

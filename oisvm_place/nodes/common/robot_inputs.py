@@ -36,6 +36,7 @@ class SideInput(Input):
         self, node: BaseNode, topics: Sequence[str], kinds: Sequence[str], role: str = ''
     ) -> None:
         self._role = role
+        self.heard = False
         super().__init__(node, topics, kinds, depth=KEPT)
 
     @property
@@ -46,6 +47,7 @@ class SideInput(Input):
         for _ in range(KEPT):
             if not (taken := self._take()):
                 return
+            self.heard = True
             state.add(self._role or self._choice[1], taken[0], arrival_of(taken[1], time.time()))
 
     def _qos(self) -> QoSProfile:
@@ -68,19 +70,19 @@ class RobotInputs:
         self._state = RobotState(topic_first=True)
         self._pose = SideInput(node, ['pose'], pose_kinds)
         # Nav2 keeps a namespaced robot's tf in its namespace.
-        self._inputs = [SideInput(node, [tf, f'/{tf}'], [TRANSFORMS], tf) for tf in (TF_STATIC, TF)]
-        self._inputs.append(self._pose)
+        static, self._tf = (SideInput(node, [f, f'/{f}'], [TRANSFORMS], f) for f in (TF_STATIC, TF))
+        self._inputs = [static, self._pose]
         if imu:
             self._inputs.append(SideInput(node, ['imu'], [IMU]))
         self._known: set[str] = set()
         self._given_up: dict[Timeline[Any], float] = {}  # The last stamp of each, at that time.
-        node.on_tick.append(self._read)
+        node.on_tick.append(lambda: self._read(tf=True))
 
     def place(self, message: Any, stream: Stream) -> Pose | None:
         """Return the pose, in the map if there is one, for the message in hand."""
         if not self._pose.published:
             self._state.forget_localization()
-        pose = self._state.place(*self._caught_up(message, stream))
+        pose = self._state.place(*self._caught_up(message, stream, tf=True))
         self._check(pose, 'pose', 'The pose is lost or stale, so lessons get none.')
         return pose
 
@@ -88,7 +90,7 @@ class RobotInputs:
         self, scan: Scan, message: Any, stream: Stream
     ) -> tuple[Scan, Pose | None, float | None]:
         """Return the scan of `message` with its mounting, and the odometry and the roll."""
-        when = self._caught_up(message, stream)
+        when = self._caught_up(message, stream, tf=not self._pose.heard)
         pose, roll = self._state.odometry(*when), self._state.roll(*when[1:])
         self._check(pose, 'pose', 'The odometry is lost or stale, so distances are a guess.')
         self._check(roll, 'roll', 'The IMU is stale, so clock positions ignore the roll.')
@@ -100,21 +102,23 @@ class RobotInputs:
         elif cause in self._known:
             self._health.warn(cause, text)
 
-    def _read(self) -> None:
+    def _read(self, tf: bool) -> None:
+        if tf:
+            self._tf.pour_into(self._state)
         for side in self._inputs:
             side.pour_into(self._state)
 
-    def _caught_up(self, message: Any, stream: Stream) -> tuple[str, float, float]:
+    def _caught_up(self, message: Any, stream: Stream, tf: bool) -> tuple[str, float, float]:
         """Read what has come, and return the message's frame, stamp and arrival."""
         frame, stamp = message.header.frame_id.strip('/'), stamp_of(message)
-        self._read()
+        self._read(tf)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while awaited := self._awaited(frame, stamp, stream.waited > QUEUED_SECONDS):
             if time.monotonic() > deadline:
                 self._given_up |= {source: source.stamps[-1] for source in awaited}
                 break
             time.sleep(POLL_SECONDS)
-            self._read()
+            self._read(tf=True)
         return frame, stamp, stream.arrival
 
     def _awaited(self, frame: str, stamp: float, queued: bool) -> list[Timeline[Any]]:
