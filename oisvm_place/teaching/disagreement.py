@@ -38,15 +38,14 @@ def disagreement(store: LessonStore, kernel: Kernel) -> dict[int, float]:
     starts = np.cumsum([0, *sizes[:-1]])
     for place, (number, rows) in enumerate(zip(taught, np.split(distances, starts[1:]))):
         nearest = np.minimum.reduceat(rows, starts, axis=1)  # Samples by lessons.
-        others = labels != labels[place]
-        usual = np.median(rows[:, np.repeat(others, sizes)], axis=1)
-        rival = nearest[:, others].min(axis=1)
-        namesakes = ~others & (np.arange(len(labels)) != place)
-        if namesakes.any():
-            own, weight = nearest[:, namesakes].min(axis=1), 1.0
-        else:
-            third = others & (labels != labels[others][nearest[:, others].argmin(axis=1), None])
-            own, weight = np.where(third, nearest, usual[:, None]).min(1), WEIGHT_WITHOUT_NAMESAKES
-        nearer = (np.minimum(own, usual) - rival) / np.maximum(usual, 1e-12)
-        result[number] = weight * float(nearer.clip(0, 1).mean())
+        nearest[:, place] = np.inf
+        # The mean comes first, since the frames by each door are near another label's.
+        away = {name: nearest[:, labels == name].min(axis=1).mean() for name in set(labels)}
+        own, weight = away.pop(labels[place]), 1.0
+        usual = float(np.median(rows[:, np.repeat(labels != labels[place], sizes)]))
+        rival, third, *_ = sorted([*away.values(), usual])
+        if own == np.inf:
+            own, weight = third, WEIGHT_WITHOUT_NAMESAKES
+        nearer = (min(own, usual) - rival) / max(usual, 1e-12)
+        result[number] = weight * float(np.clip(nearer, 0, 1))
     return result
