@@ -20,6 +20,7 @@ DEVIATIONS, LEAST_ROOMS = 3.0, 4
 NEIGHBOR = 4  # Or else it is as good as that of the room's own frames to their fourth nearest.
 # These are shares of a match's strength: how far it lies above the median of the other rooms.
 LEAD = 0.2  # By which a contradicted lesson beats every other room.
+LEAD_AMONG_FEW = 0.35  # With fewer than LEAST_ROOMS, being first says less.
 FADING = 0.9  # Below this at the end of a lesson, the robot is leaving what that showed.
 LEFT = 0.5  # Below this, a frame no longer shows the room.
 END_FRAMES = 4
@@ -111,7 +112,8 @@ def _contradicted(
     if room == label or not matches.shows(room, present):
         return None, ()
     strength, runner_up = matches.strength(room), matches.others(room).max(axis=1)
-    ahead = matches.best(room) - runner_up > LEAD * strength
+    lead = LEAD if len(set(matches.rooms)) >= LEAST_ROOMS else LEAD_AMONG_FEW
+    ahead = matches.best(room) - runner_up > lead * strength
     if not (ahead[-1] and ahead[present].mean() > 0.5):
         return None, ()
     own = matches.rooms == room
