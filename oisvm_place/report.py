@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,12 +26,13 @@ figcaption { color: #566070; font-size: 13px; width: 0; min-width: 100%; }
 img { max-width: 100%; }
 h3 { margin: 1.5em 0 .3em; }
 h2, h3, .lead { break-after: avoid; }
-tr { break-inside: avoid; }
+tr, .facts, .together { break-inside: avoid; }
 .facts th { background: none; color: #566070; font-weight: normal; vertical-align: top;
             white-space: nowrap; }
 .notice { border-left: 4px solid #d55e00; background: #fdf3ec; padding: .4em .8em; margin: .5em 0;
           break-inside: avoid; }
-.marked td { color: #a32e00; font-weight: 600; }
+.marked td { color: #a32e00; background: #fdf3ec; }
+.short { white-space: nowrap; }
 .row img { height: 13em; max-width: none; margin-right: .3em; }
 @page { margin: 15mm;
         @bottom-right { content: counter(page) " / " counter(pages); font: 8pt sans-serif; } }
@@ -81,10 +83,21 @@ class Page:
         lines = (_row('td', row, 'marked' * (number in marked)) for number, row in enumerate(rows))
         self._parts += ['<table>', f'<thead>{_row("th", header)}</thead>', *lines, '</table>']
 
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Print what the block adds on one sheet, if it fits."""
+        self._parts.append('<div class="together">')
+        yield
+        self._parts.append('</div>')
+
     def figure(self, figure: 'Figure', caption: str = '') -> None:
         picture = io.BytesIO()
         figure.savefig(picture, format='png')
         self.picture(picture.getvalue(), caption)
+
+    def drawing(self, svg: str) -> None:
+        """Add an SVG element as it is, so it must hold none of a user's text."""
+        self._parts.append(svg)
 
     def picture(self, png: bytes, caption: str = '') -> None:
         self._parts.append(f'<figure>{_image(png, caption)}{_tag("figcaption", caption)}</figure>')
@@ -110,7 +123,13 @@ def _class(style: str) -> str:
 
 
 def _row(cell: str, contents: Iterable[object], style: str = '') -> str:
-    return f'<tr{_class(style)}>{"".join(_tag(cell, content) for content in contents)}</tr>'
+    cells = (_tag(cell, each, 'short' * _is_quantity(str(each))) for each in contents)
+    return f'<tr{_class(style)}>{"".join(cells)}</tr>'
+
+
+def _is_quantity(text: str) -> bool:
+    """Tell whether a cell is a few words with a number, which read badly on two lines."""
+    return len(text) <= 22 and ' ' in text and any(map(str.isdigit, text))
 
 
 def _image(picture: bytes, description: str) -> str:

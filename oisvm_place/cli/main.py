@@ -12,6 +12,7 @@ from oisvm_place.cli import (
     model,
     pipes,
     pipes_compare,
+    pipes_diff,
     rooms,
     rooms_idol2,
     simulate,
@@ -36,6 +37,7 @@ def parser() -> argparse.ArgumentParser:
     about_pipes = commands.add_parser('pipes', help='find defects in LiDAR recordings of pipes')
     pipe_commands = about_pipes.add_subparsers(required=True, metavar='COMMAND')
     pipes.add_commands(pipe_commands)
+    pipes_diff.add_commands(pipe_commands)
     tune.add_pipes_command(pipe_commands)
     pipes_compare.add_commands(pipe_commands)
 

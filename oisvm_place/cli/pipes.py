@@ -85,8 +85,8 @@ def _inspect(args: argparse.Namespace) -> None:
     from oisvm_place.pipes.survey.drive import survey_drive
     from oisvm_place.pipes.survey.folder import REPORT, write_folder
     from oisvm_place.pipes.survey.photos import Camera
-    from oisvm_place.pipes.survey.report import Details
     from oisvm_place.pipes.survey.summary import summary, warnings
+    from oisvm_place.pipes.survey.survey import Details
 
     if args.length is not None and len(args.bags) > 1:
         raise InputError(f'--length is for one bag, not {len(args.bags)}. Inspect them one by one.')

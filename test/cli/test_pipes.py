@@ -1,9 +1,12 @@
 import csv
 import json
+import re
 import shlex
+from base64 import b64decode
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -67,7 +70,7 @@ def test_a_newcomer_inspects_edits_the_draft_teaches_and_inspects_again(pipes):
     assert [row['label'] for row in table()] == ['unclassified'] * 2
     assert [float(row['start']) for row in table()] == pytest.approx([1, 2], abs=0.05)
     assert [int(row['depth_mm']) for row in table()] == pytest.approx([80, -60], abs=10)
-    assert report().count('<img src="data:image/png') == 4
+    assert report().count('<img src="data:image/png') == 3
 
     name_findings('inspection/my drive.draft.csv', 'root', 'hole')
     pipes(*shlex.split(said.rpartition('oisvm-place pipes')[2]))
@@ -121,6 +124,46 @@ def test_several_drives_of_one_name_share_a_report(pipes):
     assert rows == [('1-drive', 'm')] * 2 + [('2-drive', 's')] * 2
 
 
+def test_the_report_has_the_details_and_the_users_codes_and_length(pipes):
+    Path('ours.csv').write_text(pipes('codes').replace('BBE', 'OBZ').replace('BBB', 'OBZ'))
+    details = ['--asset', '<i>S12', '--start-manhole', 'MH4', '--end-manhole', '1005']
+    details += ['--material', 'Steinzeug', '--codes', 'ours.csv', '--length', 3.3]
+    pipes('inspect', write_bag('drive'), *details)
+    for text in ('&lt;i&gt;S12', 'MH4 to 1005', 'Steinzeug', '2023-11-1', '3.3 m as known'):
+        assert text in report()
+    scale = 3.3 / Drive(4, 150).stations()[-1]
+    assert [float(row['start']) / scale for row in table()] == pytest.approx([1, 2], abs=0.05)
+    assert [row['code'] for row in table()] == ['OBZ', 'BAC']
+
+
+def test_each_finding_gets_the_picture_from_when_it_was_reached(pipes):
+    with BagWriter('drive') as bag:
+        for number, sweep in enumerate(Drive(4, 150).sweeps([ROOT, HOLE])):
+            bag.sweep(sweep)
+            if number % 2:  # Its gray level tells where it was taken.
+                bag.image(sweep.stamp, np.full((90, 1600), round(80 * sweep.pose.x), np.uint8))
+    pipes('inspect', 'drive', '--topic', '/scan')
+    found = re.findall('data:image/jpeg;base64,([^"]*)', report())
+    photos = [cv2.imdecode(np.frombuffer(b64decode(each), np.uint8), 0) for each in found]
+    assert [photo.mean() / 80 for photo in photos] == pytest.approx([1, 2], abs=0.08)
+    assert photos[0].shape == (36, 640)
+
+
+def test_a_drive_that_measured_nothing_fails_and_the_others_are_reported(pipes):
+    blind = write_bag('blind', lambda _, sweep: with_ranges(sweep, sweep.scan.ranges[:0]), scans=9)
+    said = pipes('inspect', blind, write_bag('drive'), fails=True)
+    assert re.search('Nothing was measured in blind.*no row of ranges', said)
+    assert 'Nothing was measured in blind' in report()
+    assert len(table()) == 2
+
+
+def test_a_bag_is_compared_with_last_years_inspection(pipes):
+    pipes('inspect', write_bag('before'))
+    later = write_bag('after', defects=[replace(ROOT, depth=0.11)])
+    found = pipes('diff', 'inspection/report.html', later, '--direction', 'same', '--json')
+    assert [each['change'] for each in found['changes']] == ['grown', 'gone']
+
+
 @pytest.mark.parametrize('scans', [1, 30])
 def test_a_robot_that_stands_still_gets_a_report(pipes, scans):
     def stand(_, sweep):
@@ -167,13 +210,19 @@ def test_scores_are_those_of_a_count_by_hand(pipes):
         (['teach', 'drive', '--model', 'm'], 'has no labels'),
         (['teach', 'drive', 'drive', '--labels', 'x.csv', '--model', 'm'], 'for one bag'),
         (['teach', 'drive', '--labels', 'x.csv', '--model', 'm'], 'x.csv'),
-        (['teach', 'drive', '--labels', TEST / 'labels.csv', '--model', 'm'], 'misses the bag'),
+        (['teach', 'drive', '--labels', 'drive/late.csv', '--model', 'm'], 'misses the'),
         (['inspect', BAGS / 'rooms_test'], 'no laser scans'),
         (['inspect', 'drive', '--model', 'missing'], 'missing'),
+        (['inspect', 'drive', '--codes', 'missing'], 'no table of codes'),
+        (['inspect', 'drive', '--length', '0'], 'above 0'),
+        (['inspect', 'drive', '--length', '5000'], 'cannot be 5000 m'),
+        (['inspect', 'drive', 'drive', '--length', '1'], 'for one bag'),
+        (['inspect', 'drive', '--camera-topic', '/scan'], 'no images on /scan'),
         (['inspect', 'drive', '--blind-sectors', '10'], 'pairs of angles'),
     ],
 )
 def test_a_mistake_is_named_and_leaves_nothing_behind(pipes, arguments, cause):
     write_bag('drive', scans=10)
+    Path('drive/late.csv').write_text('start,end,label\n1800000000,1800000001,hole')
     assert cause in pipes(*arguments, fails=True)
     assert [path.name for path in Path().iterdir()] == ['drive']

@@ -90,6 +90,31 @@ def test_no_return_is_never_a_distance(lidar, nothing):
     assert (state.label, state.diameter) == ('healthy', pytest.approx(0.6, rel=0.01))
 
 
+def test_a_report_is_written_beside_the_model_while_scans_are_answered(robot, tmp_path):
+    codes = tmp_path / 'codes.csv'
+    header = 'names,code,measure,grade_2,grade_3,grade_4,grade_5'
+    codes.write_text(f'{header}\ndeposit|intrusion,OURS,depth_mm,0,0,0,200\n')
+    model = tmp_path / 'crawler.oisvm'
+    robot.start('pipe_node', model_file=str(model), codes=str(codes), silence_seconds=600)
+    lidar = Lidar(robot.probe)
+    assert 'no scan has arrived' in robot.probe.call(srv.Report, 'pipe/report').message
+    wait_for(lambda: lidar.send(lidar.scan()) and lidar.states)
+    lidar.pass_a_dent()
+
+    client = robot.probe.node.create_client(srv.Report, 'pipe/report')
+    wait_for(client.service_is_ready)
+    reply = client.call_async(srv.Report.Request(asset='../<b>17'))
+    lidar.drive(3)
+    wait_for(reply.done)
+    report = Path(reply.result().path)
+    assert report.parent.parent == tmp_path
+    assert '../&lt;b&gt;17' in report.read_text(encoding='utf-8')
+    assert ',OURS,4,' in report.with_name('findings.csv').read_text(encoding='utf-8')
+
+    assert robot.probe.call(Trigger, 'pipe/new_drive').success
+    assert not robot.probe.call(srv.Report, 'pipe/report').success
+
+
 def test_a_finding_is_named_by_a_label_alone_or_by_its_id(lidar):
     markers = lidar.probe.listen(MarkerArray, 'pipe/markers')
     first = lidar.pass_a_dent()

@@ -35,11 +35,16 @@ def default_model_file(namespace: str, node_name: str) -> Path:
 class TeachableNode(BaseNode[M]):
     prefix: str  # The start of its topic and service names.
 
-    def open(self, kind: Callable[..., Any], parameters: type[M]) -> Any:
+    def open(
+        self,
+        kind: Callable[..., Any],
+        parameters: type[M],
+        node_only: type[ModelSettings] = ModelSettings,
+    ) -> Any:
         """Return the recognizer `kind` on this node's model file, and offer the services."""
         check_names(self.given, names_of(parameters))
-        own = ModelSettings(**part_of(self.given, ModelSettings))
-        path = self._model_file(own)
+        own = node_only(**part_of(self.given, node_only))
+        path = self.model_path = self._model_file(own)
         others = {name: value for name, value in self.given.items() if name not in vars(own)}
         self._teachable: Teachable = kind(model_file=path, live=True, **others)
         self.cleanup.callback(self._teachable.close, timeout=1.0)

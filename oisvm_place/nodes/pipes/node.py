@@ -18,8 +18,11 @@ from oisvm_place.nodes.common.process import Stop
 from oisvm_place.nodes.common.robot_inputs import RobotInputs
 from oisvm_place.nodes.common.teachable import TeachableNode, given
 from oisvm_place.nodes.pipes.markers import FRAME, PipeMarkers
-from oisvm_place.nodes.pipes.settings import PipeParameters
+from oisvm_place.nodes.pipes.settings import PipeNodeSettings, PipeParameters
 from oisvm_place.pipes.inspector import PipeInspector
+from oisvm_place.pipes.survey.codes import CodeTable
+from oisvm_place.pipes.survey.live import LiveSurvey
+from oisvm_place.pipes.survey.survey import Details
 from oisvm_place.sensors.messages import scan_from, stamp_of
 from oisvm_place.sensors.serialized import ODOMETRY
 
@@ -29,7 +32,11 @@ class PipeNode(TeachableNode[PipeParameters]):
 
     def __init__(self, stop: Stop) -> None:
         super().__init__('pipe_node', stop)
-        self._inspector: PipeInspector = self.open(PipeInspector, PipeParameters)
+        self._inspector: PipeInspector = self.open(PipeInspector, PipeParameters, PipeNodeSettings)
+        CodeTable(self.settings.codes)  # A fault in it is told now, and not after the drive.
+        self._survey = LiveSurvey(self._inspector)
+        self.cleanup.callback(self._survey.close)
+        self.offer(srv.Report, 'report', self._report)
         self.offer(Trigger, 'new_drive', self._new_drive)
         self._states = self.create_publisher(msg.PipeState, 'pipe/state', 50)
         self._findings = self._findings_publisher()
@@ -39,12 +46,17 @@ class PipeNode(TeachableNode[PipeParameters]):
         self._scans = Stream(self, 'scan', [LaserScan], self._on_scan, depth=200, max_delay=2.0)
         self.on_tick.append(self._finish_when_silent)
 
+    def reconfigure(self, settings: PipeParameters) -> None:
+        if settings.codes != self.settings.codes:
+            CodeTable(settings.codes)
+        super().reconfigure(settings)
+
     def diagnostics(self) -> dict[str, object]:
         return {**super().diagnostics(), 'findings': len(self._inspector.findings)}
 
     def _on_scan(self, message: LaserScan) -> None:
         scan, pose, roll = self._robot.with_scan(scan_from(message), message, self._scans)
-        state = self._inspector.observe(scan, stamp_of(message), pose, roll)
+        state = self._survey.observe(scan, stamp_of(message), pose, roll)
         self.health.check(state.in_pipe, 'no pipe', 'The scans show no pipe.')
         tour = self.teacher.tour or ''
         self._states.publish(filled(msg.PipeState, state, header=message.header, tour=tour))
@@ -62,10 +74,19 @@ class PipeNode(TeachableNode[PipeParameters]):
             self._findings.publish(filled(msg.Finding, finding, header=header))
             self._markers.stale = True
 
+    async def _report(self, request: Any, response: Any) -> str:
+        details = Details(*(getattr(request, name) for name in Details._fields))
+        settings = self.settings
+        work = self._survey.write_report(self.model_path, details, request.length, settings.codes)
+        response.path = str((await self._trained(work)).absolute())
+        passing = settings.temporary and not settings.model_file
+        return f'Wrote {response.path}' + ' (copy it: the folder is deleted at exit)' * passing
+
     async def _new_drive(self, request: Any, response: Any) -> str:
         self._inspector.finish()
         self._publish_findings()
         self._inspector.restart()
+        self._survey.restart()
         self._markers.clear()
         self._findings.wait_for_all_acked(Duration(seconds=0.2))
         self.destroy_publisher(self._findings)  # Only this drops the findings that it has latched.

@@ -53,6 +53,8 @@ class CodeTable:
     def __init__(self, path: str | Path | None = None) -> None:
         self.own = bool(path)  # The user's, not the default.
         path = Path(path).expanduser() if path else DEFAULT_CODES
+        if not path.is_file():
+            raise InputError(f'There is no table of codes at {path}.')
         self._entries: dict[str, _Entry] = {}
         for row in read_named_rows(path, ('names', 'code', 'measure', *_GRADES)):
             entry = _entry(row)

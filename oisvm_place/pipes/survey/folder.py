@@ -5,8 +5,8 @@ from pathlib import Path
 
 from oisvm_place.files import written_whole
 from oisvm_place.pipes.survey.codes import CodeTable
-from oisvm_place.pipes.survey.report import Details, report_page
-from oisvm_place.pipes.survey.survey import Survey
+from oisvm_place.pipes.survey.report import report_page
+from oisvm_place.pipes.survey.survey import Details, Survey
 from oisvm_place.pipes.survey.tables import write_tables
 
 REPORT = 'report.html'

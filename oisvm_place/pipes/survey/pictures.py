@@ -9,6 +9,7 @@ import numpy as np
 from oisvm_place.arrays import Floats, Image
 from oisvm_place.pipes.results import Finding, wall_points
 from oisvm_place.pipes.survey.survey import Survey
+from oisvm_place.pipes.survey.wording import ticks
 
 _INK, _FAINT, _UNSEEN = (48, 35, 28), (170, 160, 152), (176, 176, 176)  # Blue, green, red.
 _INWARD, _OUTWARD, _WHITE = (40, 60, 205), (190, 110, 30), (255, 255, 255)
@@ -90,11 +91,11 @@ def _strip(
     cv2.rectangle(image, (_LEFT - 1, _TOP - 1), (_LEFT + width, bottom), _FAINT)
     for quarter, hour in enumerate((12, 3, 6, 9, 12)):
         _write(image, f'{hour}:00', _LEFT / 2, _TOP + quarter * _STRIP_HEIGHT / 4)
-    end, tick = start + width / scale, _round_up(70 / scale)
-    for number in range(math.ceil(start / tick), math.floor(end / tick) + 1):
-        x = _LEFT + round((number * tick - start) * scale)
+    end = start + width / scale
+    for at in ticks(start, end, width / 70):
+        x = _LEFT + round((at - start) * scale)
         cv2.line(image, (x, bottom), (x, bottom + 4), _INK)
-        _write(image, f'{number * tick:g} {unit}', x, bottom + 14)
+        _write(image, f'{at:g} {unit}', x, bottom + 14)
     taken = -math.inf
     for finding in findings:
         if finding.end >= start and finding.start <= end:
@@ -114,11 +115,6 @@ def _colored(shares: Floats) -> Image:
     colors = (255 - strength * (255 - full)).astype(np.uint8)
     colors[np.isnan(shares)] = _UNSEEN
     return colors
-
-
-def _round_up(length: float) -> float:
-    power = 10.0 ** math.floor(math.log10(length))
-    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= length)
 
 
 def _tint(color: tuple[int, int, int]) -> list[float]:

@@ -5,7 +5,6 @@ import statistics
 from collections.abc import Mapping, Sequence
 from datetime import date
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from oisvm_place.pipes.survey.pictures import color_range, cross_section, wall_s
 from oisvm_place.pipes.survey.profile import Section
 from oisvm_place.pipes.survey.quantities import Quantity, quantities
 from oisvm_place.pipes.survey.summary import summary, warnings
-from oisvm_place.pipes.survey.survey import Survey
+from oisvm_place.pipes.survey.survey import Details, Survey
 from oisvm_place.pipes.survey.wording import (
     clock_text,
     counted,
@@ -34,16 +33,6 @@ _CLOCKS = {
     'mounting': 'Twelve o’clock is the robot’s top, which leans as the robot does.',
     'sensor': 'They are relative to the sensor.',
 }
-
-
-class Details(NamedTuple):
-    """What the scans cannot tell. An empty date is taken from the first scan."""
-
-    asset: str = ''
-    start_manhole: str = ''
-    end_manhole: str = ''
-    material: str = ''
-    date: str = ''
 
 
 def report_page(
@@ -63,8 +52,9 @@ def report_page(
         for warning in warnings(survey):
             page.notice(warning)
         page.facts(_facts(survey, details))
-        _measurements(page, survey)
         _findings(page, survey, codes)
+        with page.together():
+            _measurements(page, survey)
         _unseen(page, survey)
         _features(page, survey)
         _wall(page, survey)
@@ -119,7 +109,7 @@ def _measurements(page: Page, survey: Survey) -> None:
         ([each.name, *_measurement(survey, each)] for each in followed),
         {number for number, each in enumerate(followed) if (each.excess > 0).any()},
     )
-    page.figure(graphs(survey))
+    page.drawing(graphs(survey))
 
 
 def _measurement(survey: Survey, quantity: Quantity) -> list[str]:
@@ -136,7 +126,7 @@ def _measurement(survey: Survey, quantity: Quantity) -> list[str]:
         extreme,
         f'{profile.distances[worst]:z.2f} {survey.unit}' if varies else 'all along',
         quantity.limit,
-        f'over {past:.2f} {survey.unit} of pipe' if past else 'nowhere that was measured',
+        f'for {past:.2f} {survey.unit}' if past else 'nowhere that was measured',
     ]
 
 

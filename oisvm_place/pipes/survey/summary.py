@@ -5,6 +5,7 @@ from collections import Counter
 from oisvm_place.labels import UNCLASSIFIED
 from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.survey.codes import CodeTable
+from oisvm_place.pipes.survey.quantities import quantities
 from oisvm_place.pipes.survey.survey import MANHOLE, Survey
 from oisvm_place.pipes.survey.wording import counted, span_text
 
@@ -21,13 +22,15 @@ def kind_text(finding: Finding) -> str:
 def summary(survey: Survey, codes: CodeTable) -> str:
     length, findings = f'{survey.length:.1f} {survey.unit}', survey.findings
     seen = f'{int(survey.seen + 0.05)}% of the wall was seen'
+    past = ', '.join(each.name.lower() for each in quantities(survey) if (each.excess > 0).any())
+    limits = f' Past a limit: {past}.' if past else ''
     if not findings:
-        return f'No findings in {length}, where {seen}.'
+        return f'No findings in {length}, where {seen}.{limits}'
     kinds = Counter(map(kind_text, findings))
     listed = ', '.join(f'{count} {kind}' for kind, count in kinds.most_common())
     grade = max(codes.coding(finding).grade or 0 for finding in findings)
     worst = f' The worst has grade {grade} of 5.' if grade else ''
-    return f'{counted(len(findings), "finding")} in {length}: {listed}.{worst} {seen}.'
+    return f'{counted(len(findings), "finding")} in {length}: {listed}.{worst}{limits} {seen}.'
 
 
 def warnings(survey: Survey) -> list[str]:

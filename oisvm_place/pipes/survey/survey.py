@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,16 @@ WIDEST_GAP = 0.2  # Meters between two scans, with the wall between them counted
 MANHOLE = 'A manhole.'
 _SHORTEST_PATCH = 1.0  # Meters. A shorter one is a hole or a defect's shadow.
 _WORST_ODOMETRY = 3.0  # A length that is more times off is in other units, or of another pipe.
+
+
+class Details(NamedTuple):
+    """What the scans cannot tell. An empty date is taken from the first scan."""
+
+    asset: str = ''
+    start_manhole: str = ''
+    end_manhole: str = ''
+    material: str = ''
+    date: str = ''
 
 
 @dataclass(frozen=True)

@@ -42,5 +42,12 @@ def size_text(finding: Finding) -> str:
     return f'{"at least " * finding.at_least}{1000 * abs(finding.depth):.0f} mm {sense}'
 
 
+def ticks(low: float, high: float, most: float) -> list[float]:
+    """Return round numbers for an axis, in at most `most` steps."""
+    power = 10.0 ** math.floor(math.log10(least := (high - low) / most))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    return [step * number for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
 def counted(count: int, noun: str) -> str:
     return f'{count:,} {noun}{"s" * (count != 1)}'
