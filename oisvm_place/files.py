@@ -31,9 +31,13 @@ def written_whole(path: str | Path) -> Iterator[Path]:
             partial = Path(folder, Path(path).name or target.name)
             yield partial
             _move(partial, target)
-    except OSError as error:
-        if error.errno in _NO_ROOM or Path(str(error.filename)).is_relative_to(beside):
-            raise InputError(f'{path} cannot be written: {error.strerror}.') from error
+    except (OSError, InputError) as error:
+        # A file inside a folder that is being written would be named by its temporary path.
+        cause = error.__cause__ if isinstance(error, InputError) else error
+        if isinstance(cause, OSError) and (
+            cause.errno in _NO_ROOM or '.partial' in str(cause.filename)
+        ):
+            raise InputError(f'{path} cannot be written: {cause.strerror}.') from cause
         raise
 
 

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -153,8 +154,8 @@ def _teach(args: argparse.Namespace) -> None:
         sweeps = [progress(relabeled(drives[0], args.labels), 'Teaching', drives[0].sweep_count())]
     else:
         sweeps = [_sweeps(drive, 'Teaching') for drive in drives]
-    pipes = _inspector(args, copy=False)
-    teach_and_report(args, pipes, lambda: _teach_all(pipes, sweeps), 'scans', 'support vectors')
+    pipes = partial(_inspector, args, copy=False)
+    teach_and_report(args, pipes, partial(_teach_all, drives=sweeps), 'scans', 'support vectors')
 
 
 def _evaluate(args: argparse.Namespace) -> None:

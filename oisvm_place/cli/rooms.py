@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -91,8 +92,10 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 def _teach(args: argparse.Namespace) -> None:
     recordings = _open(args, args.recordings)
-    rooms = _recognizer(args, copy=False)
-    teach_and_report(args, rooms, lambda: _teach_all(rooms, recordings), 'frames', 'basis vectors')
+    rooms = partial(_recognizer, args, copy=False)
+    teach_and_report(
+        args, rooms, partial(_teach_all, recordings=recordings), 'frames', 'basis vectors'
+    )
 
 
 def _run(args: argparse.Namespace) -> None:
