@@ -38,7 +38,6 @@ string(CONFIGURE [[
   endif()
   file(INSTALL "@library@/@PROJECT_NAME@" DESTINATION "${CMAKE_INSTALL_PREFIX}/@python_dir@" MESSAGE_NEVER)
 ]] install_library @ONLY)
-install(CODE "${install_library}")
 
 function(install_executable name destination module call)
   configure_file(resource/executable.in "executables/${name}" @ONLY)
@@ -63,3 +62,5 @@ set_tests_properties(pytest PROPERTIES TIMEOUT 1800 ENVIRONMENT PYTEST_DISABLE_P
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
+# From Lyrical on, ament_package() installs the messages' empty __init__.py, which ours must replace.
+install(CODE "${install_library}")

@@ -13,6 +13,8 @@
   <build_depend>cython3</build_depend>
   <build_depend>python3-dev</build_depend>
   <build_depend>python3-setuptools</build_depend>
+  <!-- What apt lacks goes into a virtual environment: see scripts/install.py. -->
+  <build_depend>python3-venv</build_depend>
 
   <depend>diagnostic_msgs</depend>
   <depend>geometry_msgs</depend>
@@ -32,8 +34,6 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-prompt-toolkit</exec_depend>
-  <!-- Only for reading bags, and from pip, so rosdep installs it only when asked. -->
-  <exec_depend condition="$OISVM_PLACE_BAGS == 1">python3-rosbags-pip</exec_depend>
   <!-- It brings threadpoolctl, which has no key of its own. -->
   <exec_depend>python3-sklearn</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>

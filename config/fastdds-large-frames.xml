@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS, for a best-effort camera driver. A frame is larger than the default shared-memory
      segment, so many are lost. The segment belongs to the publisher: set
-     FASTRTPS_DEFAULT_PROFILES_FILE to this file in the environment of the driver. -->
+     FASTDDS_DEFAULT_PROFILES_FILE (FASTRTPS_… on Jazzy) to it in the driver's environment. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

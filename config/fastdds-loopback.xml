@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS, for one machine: nothing is sent beyond 127.0.0.1, and large frames fit in shared
-     memory. Set FASTRTPS_DEFAULT_PROFILES_FILE to this file, and ROS_AUTOMATIC_DISCOVERY_RANGE to
-     SYSTEM_DEFAULT. -->
+     memory. Set FASTDDS_DEFAULT_PROFILES_FILE (FASTRTPS_… on Jazzy) to this file, and
+     ROS_AUTOMATIC_DISCOVERY_RANGE to SYSTEM_DEFAULT. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -1,6 +1,6 @@
-"""Installs what a make target needs into the virtual environment that runs this script.
+"""Installs what a robot or a make target needs into the virtual environment that runs it.
 
-Usage: install.py demo|oldest|test|bench|export
+Usage: install.py robot|demo|oldest|test|bench|export
 """
 
 import ctypes.util
@@ -29,14 +29,22 @@ def pip(*arguments: str | Path) -> None:
 
 def pins() -> list[str | Path]:
     """Keep the NumPy that cv_bridge was built for, whatever else is installed later."""
-    return [f'numpy=={importlib.metadata.version("numpy")}']
+    try:
+        return [f'numpy=={importlib.metadata.version("numpy")}']
+    except importlib.metadata.PackageNotFoundError:
+        sys.exit('NumPy is not visible. Run rosdep, and make the venv with --system-site-packages.')
+
+
+def library_needs() -> list[str]:
+    """OpenCV is left out: apt's, which cv_bridge was built for, is unknown to pip."""
+    needs = PYPROJECT['build-system']['requires'] + PYPROJECT['project']['dependencies']
+    return [need for need in needs if not need.startswith('opencv')]
 
 
 def install_library(*more: str | Path) -> None:
-    needs = PYPROJECT['build-system']['requires'] + PYPROJECT['project']['dependencies']
-    needs = [need for need in needs if not need.startswith('opencv')]
+    needs = library_needs()
     if os.environ.get('ROS_DISTRO'):
-        pip(*needs, *pins())  # OpenCV came with cv_bridge.
+        pip(*needs, *pins())
         return
     opencv = 'opencv-python' if ctypes.util.find_library('GL') else 'opencv-python-headless'
     pip('--no-compile', *needs, f'{opencv}<5', '-r', ROOT / 'scripts/ros-wheels.txt', *more)
@@ -54,7 +62,9 @@ def point_wheels_at_our_headers() -> None:
 
 
 def install(part: str) -> None:
-    if part == 'demo':
+    if part == 'robot':
+        pip(*library_needs(), *EXTRAS['export'], *pins())
+    elif part == 'demo':
         install_library()
     elif part == 'oldest':
         install_library('-c', ROOT / 'scripts/jazzy-versions.txt')
@@ -71,5 +81,7 @@ def install(part: str) -> None:
 
 
 if __name__ == '__main__':
+    if sys.prefix == sys.base_prefix:
+        sys.exit('Run this with the Python of a virtual environment. See docs/first-robot.md.')
     print(f'Installing the packages for "{sys.argv[-1]}" into {sys.prefix}', flush=True)
     install(sys.argv[-1])

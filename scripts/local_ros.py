@@ -32,11 +32,13 @@ class LocalRos:
         self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         self._processes: list[subprocess.Popen] = []
         self._environment = dict(os.environ)
+        profile = str(share('config/fastdds-loopback.xml'))
         os.environ.update(
             ROS_DOMAIN_ID=str(self._claim_domain()),
             ROS_HOME=str(self.folder),
             RMW_IMPLEMENTATION='rmw_fastrtps_cpp',
-            FASTRTPS_DEFAULT_PROFILES_FILE=str(share('config/fastdds-loopback.xml')),
+            FASTRTPS_DEFAULT_PROFILES_FILE=profile,  # Jazzy's name, and then the later one.
+            FASTDDS_DEFAULT_PROFILES_FILE=profile,
             ROS_AUTOMATIC_DISCOVERY_RANGE='SYSTEM_DEFAULT',
         )
         return self

@@ -91,5 +91,6 @@ def drive_a_camera_node(ros, probe):
 if __name__ == '__main__':
     with LocalRos() as ros:
         del os.environ['FASTRTPS_DEFAULT_PROFILES_FILE']
+        del os.environ['FASTDDS_DEFAULT_PROFILES_FILE']
         with Probe() as probe:
             drive_a_camera_node(ros, probe)

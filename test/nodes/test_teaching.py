@@ -138,8 +138,7 @@ def test_any_label_is_text_in_answers_markers_and_the_overlay(camera, views):
     for label, frames in zip(['101', 'küche', 'meeting room', '=SUM(A1)', '<b>$x$'], views):
         teach(camera, label, frames)
         assert camera.show(frames[5]).label == label
-        words = label.split()
-        wait_for(lambda w=words: markers and w in [m.text.split() for m in markers[-1].markers])
+        wait_for(lambda w=label: markers and w in [m.text for m in markers[-1].markers])
         swatch = [round(255 * part) for part in reversed(color_of(label))]
         wait_for(
             lambda f=frames, s=swatch: (

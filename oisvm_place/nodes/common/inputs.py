@@ -1,5 +1,6 @@
 """Subscriptions that take their type and their QoS from whoever publishes."""
 
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
@@ -11,6 +12,7 @@ from rclpy.qos import QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription
 from rclpy.time import Time
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import BaseNode
@@ -231,8 +233,9 @@ class Stream(Input):
 
 
 def large_frames_advice() -> str:
+    advice = 'A best-effort driver loses large messages with default settings: make it reliable'
+    if 'fastrtps' not in get_rmw_implementation_identifier():
+        return f'{advice}.'
+    name = 'FASTRTPS' if os.environ.get('ROS_DISTRO', 'jazzy') == 'jazzy' else 'FASTDDS'
     profile = Path(get_package_share_directory('oisvm_place'), 'config/fastdds-large-frames.xml')
-    return (
-        'A best-effort driver loses large messages with default DDS settings: make it reliable, '
-        f'or start it with FASTRTPS_DEFAULT_PROFILES_FILE={profile}.'
-    )
+    return f'{advice}, or start it with {name}_DEFAULT_PROFILES_FILE={profile}.'

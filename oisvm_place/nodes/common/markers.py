@@ -58,7 +58,7 @@ def marker(
     made.points = list(points)
     size = float(size)
     if kind == Marker.TEXT_VIEW_FACING:
-        made.scale = Vector3(z=size)
+        made.scale = Vector3(x=size / 3, z=size)  # x is the width of a space.
     elif kind == Marker.LINE_LIST:
         made.scale = Vector3(x=size)
     else:
@@ -70,5 +70,5 @@ def text(
     words: str, group: str, frame: str, color: Color, size: float, at: Sequence[float]
 ) -> Marker:
     made = marker(Marker.TEXT_VIEW_FACING, group, frame, color, size, at)
-    made.text = words.replace(' ', '\n')  # rviz draws spaces far too wide in small text.
+    made.text = words
     return made
