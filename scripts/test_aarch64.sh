@@ -31,6 +31,11 @@ CC=aarch64-linux-gnu-gcc LDSHARED='aarch64-linux-gnu-gcc -shared' SETUPTOOLS_EXT
   python -W ignore setup.py --quiet egg_info --egg-base "$out" \
   build --build-base "$out/setuptools" --build-lib "$out/library"
 
+# qemu 7 shows the host's /proc/cpuinfo, on which ONNX Runtime crashes. It prefers one under -L.
+mkdir -p "$root/proc"
+printf 'processor\t: %d\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU part\t: 0xd0b\n\n' \
+  $(seq 0 $(($(nproc --all) - 1))) > "$root/proc/cpuinfo"
+
 # -0 makes this file sys.executable, so that a test can start another Python.
 cat > "$out/python" <<END
 #!/bin/sh

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -105,6 +106,7 @@ def _inspect(args: argparse.Namespace) -> None:
             except InputError as error:
                 failures.append(str(error))
                 continue
+            survey = replace(survey, damage=tuple(drive.damage))
             surveys.append(survey.fitted(args.length) if args.length else survey)
             labelings.append(draft)
             photos[name] = camera.photos(survey.findings)

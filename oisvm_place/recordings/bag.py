@@ -24,6 +24,7 @@ class BagRecording(Recording):
     def __init__(self, path: Path, topic: str | None) -> None:
         super().__init__(path)
         self._bag = BagFile(path)
+        self.damage = self._bag.damage
         self._sensors = self._bag.topics(*_IMAGES, *_SCANS)
         if not self._sensors:
             raise InputError(
@@ -110,10 +111,7 @@ class BagRecording(Recording):
         path = labels_path(self.path)
         if not path.exists():
             return []
-        try:
-            return read_labels(path, self._likely_span())
-        except InputError:
-            return read_labels(path, self._exact_span())
+        return read_labels(path, self._likely_span(), self._exact_span)
 
     def _likely_span(self) -> tuple[float, float]:
         """Return the header time covered, if it runs as the bag's own clock does."""

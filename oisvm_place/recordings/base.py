@@ -17,6 +17,7 @@ class Recording(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = path.resolve().name
+        self.damage: list[str] = []  # What has been found missing so far, in sentences.
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]: ...

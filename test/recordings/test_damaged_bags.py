@@ -5,12 +5,14 @@ import shutil
 import sqlite3
 import struct
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from oisvm_place.cli.main import main
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.bag_file import BagFile
 from oisvm_place.recordings.recording import open_recording
@@ -115,7 +117,7 @@ def test_both_sides_of_a_bad_stretch_are_read(tmp_path, caplog, kind, index_is_l
     content = bytearray(file.read_bytes())
     content[25 * 4096 : 33 * 4096] = bytes(8 * 4096)
     file.write_bytes(content[: -10 * index_is_lost or None])
-    numbers = [record.time for record in BagFile(file).records([('/camera', IMAGE)])]
+    numbers = [frame.stamp for frame in open_recording(file).frames()]
     assert numbers == sorted(set(numbers)) and 'damaged' in caplog.text
     assert {*range(1, 25), *range(70, COUNT - 1)} <= set(numbers) and len(numbers) < COUNT
 
@@ -202,3 +204,20 @@ def test_numbered_files_in_a_folder_of_downloads_are_separate_bags(tmp_path):
         assert read(downloads / name) == [number]
     with pytest.raises(InputError, match='several bags'):
         open_recording(downloads)
+
+
+@pytest.mark.parametrize('kind', ['db3', 'db3-message'])
+def test_one_damaged_message_is_left_out_with_a_warning(tmp_path, kind):
+    file = record(tmp_path / 'tour', kind, [1, 2, 3])
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute('UPDATE messages SET data = substr(data, 1, 99) WHERE id = 2')
+    recording = open_recording(file)
+    assert [frame.stamp for frame in recording.frames()] == [1, 3]
+    assert recording.damage == ['Damaged messages on /camera are left out.']
+
+
+def test_the_report_of_a_cut_drive_says_that_it_is_cut(tmp_path):
+    bag = shutil.copytree(Path(__file__).parents[2] / 'rosbags/pipe_test', tmp_path / 'drive')
+    os.truncate(bag / 'pipe_test.db3', 300_000)
+    assert main(['pipes', 'inspect', str(bag), '--output', str(tmp_path / 'out')]) == 0
+    assert 'pipe_test.db3 is cut short' in (tmp_path / 'out/report.html').read_text('utf-8')

@@ -35,7 +35,7 @@ def summary(survey: Survey, codes: CodeTable) -> str:
 
 def warnings(survey: Survey) -> list[str]:
     """Return what a reader must know before relying on the survey."""
-    said = []
+    said = [f'The bag is incomplete. {each}' for each in survey.damage]
     if missed := sum(gap.end - gap.start for gap in survey.gaps if gap.cause != MANHOLE):
         said.append(f'{missed:.1f} {survey.unit} could not be measured, and may hide defects.')
     if survey.seen < _WELL_SEEN:

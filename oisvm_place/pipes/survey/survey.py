@@ -65,6 +65,7 @@ class Survey:
     lapses: list[Unseen]  # Where scans measured nothing, though another pass may have.
     lost_odometry: list[LostOdometry]
     fit: float = 1.0  # What the odometry's distances were multiplied by.
+    damage: tuple[str, ...] = ()  # What is missing from the bag, in sentences.
 
     @property
     def length(self) -> float:
