@@ -270,7 +270,10 @@ class Teacher:
             stored = store.resume(lesson.uid) if begun else store.begin(lesson.uid, lesson.label)
             meant = Meaning()
             if lesson.is_correction and (interpret := self._spec.interpret):
-                meant = interpret(self.model, store, stored.label, samples, lesson.open_start)
+                again = _taught_from(store, usable) if lesson.open_start else None
+                open_start = lesson.open_start and again is None
+                meant = interpret(self.model, store, stored.label, samples[again:], open_start)
+                meant = meant._replace(first=again or meant.first)
                 stored = replace(stored, conflict=meant.conflict)
             new = usable[meant.first :]
             gaps = gaps_between(samples[meant.first :], kernel)[-len(new) :].tolist() if new else []
@@ -280,6 +283,15 @@ class Teacher:
             return store.add(stored, zip(new, gaps), last, *bounds, meant.overruled)
 
         return self._trainer.submit(change, adds=True)
+
+
+def _taught_from(store: LessonStore, seen: Sequence[Observation]) -> int | None:
+    """Return where in `seen` a lesson starts that ends as it does: that is being corrected."""
+    stamps = [observation.stamp for observation in seen]
+    for lesson in reversed([*store.contents.lessons.values()]):
+        if lesson.end == stamps[-1] and lesson.start in stamps:
+            return stamps.index(lesson.start)
+    return None
 
 
 def _agreed_signature(spec: ModelSpec, store: LessonStore) -> dict[str, str]:
