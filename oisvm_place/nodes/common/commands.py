@@ -35,6 +35,7 @@ COMMANDS = {
     'lessons': Command('lessons', 'ListLessons', 'List the lessons, and how much each disagrees.'),
     'backup': Command('backup', 'Trigger', 'Copy the model file.'),
     'locate': Command('locate', 'Locate', 'Say where NAME was taught.', NAME, 'place'),
+    'report': Command('report', 'Report', 'Write the report so far.', {'[ASSET]': 'asset'}, 'pipe'),
     'new_drive': Command('new_drive', 'Trigger', 'Begin another pipe.', {}, 'pipe'),
     'help': Command('', '', 'Show this.'),
     'quit': Command('', '', 'Leave. Tab completes, ↑ recalls, and Esc clears the line.'),
