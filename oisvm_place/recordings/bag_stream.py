@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterator, Mapping
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from oisvm_place.errors import InputError
@@ -40,14 +41,19 @@ def timed_messages(
             said.add(text)
             logging.getLogger(__name__).warning('Warning: %s: %s', bag.path, text)
 
-    for record, following in _once_covered(bag, sensor, sides, state):
+    records: Iterator[tuple[Any, Record | None]] = (
+        _once_covered(bag, sensor, sides, state)
+        if sides
+        else pairwise(chain(bag.records([sensor]), [None]))
+    )
+    for record, following in records:
         if not (message := _intact(bag, record)):
             continue
         frame, stamp = message.header.frame_id.strip('/'), stamp_of(message)
         if refusal := one_sensor.refusal(frame, record.time):
             warn(refusal)
             continue
-        later = _intact(bag, following) if following and is_unset(stamp) else None
+        later = _intact(bag, following) if is_unset(stamp) and following else None
         stamp = clock.time_of(stamp, record.time, later and stamp_of(later))
         if clock.frozen:
             warn(f'The stamps on {sensor.name} stand still, so time goes by the recorder.')
@@ -66,11 +72,10 @@ def _once_covered(
 ) -> Iterator[tuple[Record, Record | None]]:
     """Hold each sensor record back until what goes with it has passed. Yield the next one too."""
     waiting: deque[Record] = deque()
-    ahead = READ_AHEAD_SECONDS if sides else 0.0
     # A recorder finds /tf_static some time after the sensor.
     statics = sum(bag.counts[topic] for topic, kind in sides.items() if kind == TF_STATIC)
     for record in bag.records([sensor, *sides]):
-        if sides and (kind := sides.get(record.topic)):
+        if kind := sides.get(record.topic):
             state.add(kind, bag.serialized(record), record.time)
             statics -= kind == TF_STATIC
             if not waiting or record.time < waiting[0].time + LONGEST_WAIT_SECONDS:
@@ -82,7 +87,7 @@ def _once_covered(
         while len(waiting) > 1:
             first = waiting[0]
             starting = statics > 0 and record.time < bag.start + STARTING_SECONDS
-            early = starting or record.time < first.time + ahead
+            early = starting or record.time < first.time + READ_AHEAD_SECONDS
             if early and len(waiting) * len(first.data) < MOST_WAITING_BYTES:
                 break
             yield waiting.popleft(), waiting[0]
