@@ -19,7 +19,6 @@ ROOT = Path(__file__).parent.parent
 PYPROJECT = tomllib.loads((ROOT / 'pyproject.toml').read_text())
 EXTRAS = PYPROJECT['project']['optional-dependencies']
 CONTRIB = 'opencv-contrib-python-headless<5'
-TORCH = 'torch==2.13.0'
 
 
 def pip(*arguments: str | Path) -> None:
@@ -75,7 +74,7 @@ def install(part: str) -> None:
         # Apart, because it would replace the plain OpenCV that the package must work with.
         pip('--no-deps', '--upgrade', '--target', f'{sys.prefix}/contrib', CONTRIB)
     elif part == 'export':
-        pip(*EXTRAS['export'], TORCH, *pins())
+        pip(*EXTRAS['export'], *pins())
     else:
         sys.exit(__doc__)
 

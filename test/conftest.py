@@ -20,7 +20,8 @@ settings.load_profile('seeded')
 
 @pytest.fixture(scope='session', autouse=True)
 def isolated(tmp_path_factory):
-    """No test, nor a process that it starts, touches the user's models."""
+    """No test, nor a process that it starts, touches the user's models or finds their network."""
+    os.environ['XDG_CACHE_HOME'] = str(tmp_path_factory.mktemp('cache'))
     os.environ['ROS_HOME'] = str(tmp_path_factory.mktemp('ros_home'))
     os.environ['OPENBLAS_NUM_THREADS'] = '1'
     threadpool_limits(1)

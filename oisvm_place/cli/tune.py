@@ -80,10 +80,12 @@ def _tune(
     args: argparse.Namespace, title: str, kind: type[Settings], tune: Callable[..., dict[str, Any]]
 ) -> None:
     from oisvm_place.experiments.tuning import report
+    from oisvm_place.features.cues import with_best_cues
 
     given = given_settings(args, kind)
     fixed = [name for name in given if getattr(args, name) is not None]
-    grid = grid_of(kind(**given), args.grid, fixed)
+    start = with_best_cues(given) if kind is RoomSettings else given
+    grid = grid_of(kind(**start), args.grid, fixed)
     check_output(args.output, '--output', ('.yaml', '.yml'))
     if args.params and args.output.exists() and args.output.samefile(args.params):
         raise InputError(f'{args.params} would lose its other parameters. Give another --output.')

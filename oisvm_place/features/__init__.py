@@ -6,7 +6,7 @@ __getattr__, __all__ = lazy_names(
     __name__,
     {
         'CRFH': 'crfh',
-        'Embedding': 'embedding',
+        'Embedding': 'network',
         'HarrisLaplace': 'harris_laplace',
         'HarrisLaplaceSift': 'sift',
         'Scan': 'scan',

@@ -1,7 +1,7 @@
 """From a frame to the arrays of the chosen cues, and the kernel that compares them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,12 +11,14 @@ from oisvm_place import features
 from oisvm_place.arrays import Array, Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.frames import is_featureless, scaled_frame
+from oisvm_place.features.network import Network, installed_cues
 from oisvm_place.features.settings import CueSettings
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.kernels.dense import RBF
 from oisvm_place.kernels.fusion import Fusion
 from oisvm_place.kernels.histogram import SparseChi2, check_histogram
 from oisvm_place.kernels.matching import Matching, checked_descriptors
+from oisvm_place.kernels.patches import PatchMatching, checked_patches
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Features:
 
 
 class _Cue(NamedTuple):
-    extractor: Callable[[CueSettings], Any]
+    extractor: Callable[[CueSettings], Any] | None  # None if it comes from the network.
     kernel: Callable[[CueSettings], Kernel]
     check: Callable[[Array], object]
     shaped_by: tuple[str, ...]  # The settings that change its array.
@@ -53,17 +55,20 @@ _CUES = {
         ('crfh_derivatives', 'crfh_scales', 'crfh_bins', 'crfh_normalize'),
     ),
     'sift': _Cue(
-        lambda s: features.HarrisLaplaceSift(s.sift_points, s.sift_upright, relative=True),
+        lambda s: features.HarrisLaplaceSift(
+            s.sift_points, s.sift_upright, relative=True, positions=True
+        ),
         lambda s: Matching(s.sift_rho),
         checked_descriptors,
         ('sift_points', 'sift_upright'),
     ),
     'embedding': _Cue(
-        lambda s: features.Embedding(s.embedding_model, s.embedding_threads),
+        None,
         lambda s: RBF(s.embedding_gamma),
         _check_embedding,
         (),  # The model's digest stands for it, since its path differs between machines.
     ),
+    'patches': _Cue(None, lambda s: PatchMatching(s.patches_rho), checked_patches, ()),
 }
 
 
@@ -73,17 +78,24 @@ class Extractor:
     def __init__(self, settings: CueSettings) -> None:
         self.settings = settings
         self.signature = signature(settings)
-        self._extractors: dict[str, Any] = {}
+        self._extractors: dict[str, Any] | None = None
+        self._network: Network | None = None
+        self._network_cues = [cue for cue in settings.cues if not _CUES[cue].extractor]
         self._loading = threading.Lock()
 
     def load(self) -> None:
         """Load the cues now, so that a missing model is reported before the first frame."""
         with self._loading:
-            if not self._extractors:
-                loaded = {cue: _CUES[cue].extractor(self.settings) for cue in self.settings.cues}
-                if 'embedding' in loaded:
-                    self.signature['embedding_digest'] = loaded['embedding'].digest
-                self._extractors = loaded
+            if self._extractors is not None:
+                return
+            settings = self.settings
+            if self._network_cues:
+                self._network = Network(settings.embedding_model, settings.embedding_threads)
+                self._network.check_cues(self._network_cues)
+                self.signature['embedding_digest'] = self._network.digest
+            self._extractors = {
+                cue: make(settings) for cue in settings.cues if (make := _CUES[cue].extractor)
+            }
 
     def __call__(self, image: Image) -> Features:
         frame = scaled_frame(image)
@@ -91,10 +103,25 @@ class Extractor:
         # Enlarging a frame would make its noise look like texture.
         if is_featureless(min(frame, image, key=len)):
             return Features({}, dict(self.signature))
+        assert self._extractors is not None
         arrays = {cue: extract(frame) for cue, extract in self._extractors.items()}
+        if self._network:
+            arrays |= self._network.describe(frame, self._network_cues)
         for array in arrays.values():
             array.flags.writeable = False  # Then the kernels' stores need no copy.
         return Features(arrays, dict(self.signature))
+
+
+def with_best_cues(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings `given` for a new model, with the network's cues if it is installed.
+
+    Weights, and settings of `crfh`, are meant for the papers' cues unless others are named.
+    """
+    if 'cues' in given or given.get('weights') or any(name.startswith('crfh') for name in given):
+        return dict(given)
+    model = CueSettings(embedding_model=given.get('embedding_model', '')).embedding_model
+    network = installed_cues(model)
+    return {**given, 'cues': ('sift', *network)} if network else dict(given)
 
 
 def signature(settings: CueSettings) -> dict[str, str]:

@@ -1,41 +1,42 @@
-"""Turns DINOv2-small into one ONNX file, which runs with neither torch nor a network."""
+"""Turns DINOv2-small's weights into one ONNX file, which needs only ONNX Runtime."""
 
-import functools
 import hashlib
-import io
-import warnings
+import importlib.util
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+
+from oisvm_place.arrays import Array
 from oisvm_place.errors import InputError
-from oisvm_place.features.embedding import DIGEST_KEY
+from oisvm_place.features.dead_leaves import dead_leaves
+from oisvm_place.features.network import DIGEST_KEY, PATCHES, WANTS_TOKENS, new_session, normalized
+from oisvm_place.kernels.patches import PATCH_LENGTH
 
 MODEL = 'facebook/dinov2-small'
+LIBRARIES = ('huggingface_hub', 'onnx', 'onnxruntime', 'safetensors')
+_PICTURES = 48
 
 
-def export_model(path: Path) -> None:
-    """Download the model and write it to `path`, which changes only once the file is whole."""
-    try:
-        import onnx
-        import torch
-        import transformers
-    except ImportError as error:
+def export_model(path: Path, weights_file: Path | None = None, quantized: bool = True) -> None:
+    """Write the network to `path`, which changes only once the file is whole."""
+    if missing := [name for name in LIBRARIES if not importlib.util.find_spec(name)]:
         raise InputError(
-            f'Exporting needs {error.name}. Run `pip install onnx torch transformers`, '
-            'or export on another machine and copy the file.'
-        ) from error
+            f'Exporting needs more libraries. Run `pip install {" ".join(missing)} '
+            f'numpy=={np.__version__}`, or export on another machine and copy the file.'
+        )
+    import onnx
+
+    from oisvm_place.features.dinov2 import dinov2_graph
+
     if path.is_dir():
         raise InputError(f'{path} is a folder. Name a file, such as {path / "dinov2-small.onnx"}.')
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        network = transformers.AutoModel.from_pretrained(MODEL, attn_implementation='eager').eval()
-    except OSError as error:
-        raise InputError(
-            f'{MODEL} could not be downloaded. Check the network, '
-            'or export on another machine and copy the file.'
-        ) from error
-    graph = onnx.load_from_string(_traced(torch, network))
-    onnx.helper.set_model_props(graph, {DIGEST_KEY: _weights_digest(network)})
+    weights = _read(weights_file or _downloaded())
+    width = len(weights['layernorm.weight'])
+    whole = dinov2_graph(weights, np.zeros(width), np.eye(width), quantized=False)
+    graph = dinov2_graph(weights, *_principal_axes(whole.SerializeToString()), quantized)
+    onnx.helper.set_model_props(graph, {DIGEST_KEY: _digest(weights)})
     partial = path.with_name(f'{path.name}.partial')
     try:
         partial.write_bytes(graph.SerializeToString())
@@ -44,52 +45,50 @@ def export_model(path: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _traced(torch: Any, network: Any) -> bytes:
-    """Return the network as ONNX, from an image of any height and width to its tokens."""
+def _downloaded() -> Path:
+    from huggingface_hub import hf_hub_download
 
-    class Tokens(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.network = network
-
-        def forward(self, image: Any) -> Any:
-            return self.network(pixel_values=image).last_hidden_state
-
-    network.embeddings.interpolate_pos_encoding = functools.partial(_positions, torch, network)
-    file = io.BytesIO()
-    with warnings.catch_warnings(action='ignore'), torch.no_grad():  # Notes for model authors.
-        torch.onnx.export(
-            Tokens().eval(),
-            (torch.zeros(1, 3, 126, 224),),
-            file,
-            input_names=['image'],
-            output_names=['tokens'],
-            dynamic_axes={'image': {2: 'height', 3: 'width'}, 'tokens': {1: 'count'}},
-            opset_version=17,
-            dynamo=False,
-        )
-    return file.getvalue()
+    try:
+        return Path(hf_hub_download(MODEL, 'model.safetensors'))
+    except Exception as error:  # Those of its HTTP client share no narrower base.
+        raise InputError(
+            f'{MODEL} could not be downloaded ({type(error).__name__}). Check the network, give '
+            'its model.safetensors as --weights, or export on another machine and copy the file.'
+        ) from error
 
 
-def _positions(torch: Any, network: Any, _tokens: Any, height: Any, width: Any) -> Any:
-    """Resample the position embeddings as the model does, but by two matrix products.
+def _read(path: Path) -> dict[str, Array]:
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
 
-    ONNX Runtime's bicubic resize of all 384 channels would take a quarter of each frame's time.
+    refusal = f'{path} does not hold the weights of DINOv2. Give model.safetensors of {MODEL}.'
+    try:
+        weights = load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f'{refusal} {error}') from error
+    if not {'layernorm.weight', 'encoder.layer.1.layer_scale1.lambda1'} <= set(weights):
+        raise InputError(refusal)
+    return weights
+
+
+def _principal_axes(network: bytes) -> tuple[Array, Array]:
+    """Return the mean and the main axes of the patches of drawn pictures.
+
+    Stored samples depend on these, so neither the pictures nor this recipe may ever change.
     """
-    learned, patch = network.embeddings.position_embeddings[0], network.config.patch_size
-    side, channels = network.config.image_size // patch, network.config.hidden_size
-    identity = torch.eye(side)[None, None]
-    down, across = (
-        torch.nn.functional.interpolate(identity, (pixels // patch, side), mode='bicubic')[0, 0]
-        for pixels in (height, width)
-    )
-    grid = across @ (down @ learned[1:].reshape(side, -1)).reshape(-1, side, channels)
-    return torch.cat([learned[:1], grid.reshape(-1, channels)])[None]
+    session, found = new_session(network, 1, ['CPUExecutionProvider']), []
+    for picture in dead_leaves(_PICTURES, 126, 224):
+        image = normalized(picture).transpose(2, 0, 1)[np.newaxis].astype(np.float32)
+        found.append(session.run([PATCHES], {'image': image, WANTS_TOKENS: np.array(False)})[0][0])
+    patches = np.concatenate(found, dtype=np.float64)
+    axes = np.linalg.eigh(np.cov(patches.T))[1][:, : -PATCH_LENGTH - 1 : -1]
+    # Eigenvectors may flip or mix on another machine. The basis of their span that lies nearest
+    # to the first coordinate axes does not.
+    left, _, right = np.linalg.svd(axes[:PATCH_LENGTH].T)
+    return patches.mean(axis=0), axes @ left @ right
 
 
-def _weights_digest(network: Any) -> str:
-    """Hash the weights whatever their names, so that another version of torch gives the same."""
-    parts = sorted(
-        hashlib.sha256(p.detach().numpy().tobytes()).digest() for p in network.parameters()
-    )
+def _digest(weights: Mapping[str, Array]) -> str:
+    """Hash the weights whatever their names, so that every export of them gives the same."""
+    parts = sorted(hashlib.sha256(array.tobytes()).digest() for array in weights.values())
     return hashlib.sha256(b''.join(parts)).hexdigest()[:16]

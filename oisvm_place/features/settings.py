@@ -6,7 +6,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.limits import check_limit
 from oisvm_place.settings import Settings, setting
 
-CUES = ('crfh', 'sift', 'embedding')
+CUES = ('crfh', 'sift', 'embedding', 'patches')
 DERIVATIVES = ('L', 'Lx', 'Ly', 'Lxx', 'Lxy', 'Lyy')
 MAX_DIMENSIONS = 64
 
@@ -36,7 +36,11 @@ class CRFHSettings(Settings):
 class CueSettings(CRFHSettings):
     """`cues` is kept in a fixed order, and `weights` is reordered with it."""
 
-    cues: tuple[str, ...] = setting(('crfh', 'sift'), 'Cues that describe a frame', choices=CUES)
+    cues: tuple[str, ...] = setting(
+        ('crfh', 'sift'),
+        'Cues that describe a frame. A new model takes the best that are installed',
+        choices=CUES,
+    )
     weights: tuple[float, ...] = setting(
         (), 'One weight for each cue, in their order. Empty means equal', low=1e-6, high=1e6
     )
@@ -44,6 +48,7 @@ class CueSettings(CRFHSettings):
     sift_points: int = setting(100, 'Most interest points in a frame', low=1, high=2000)
     sift_upright: bool = setting(True, 'Assume that the camera does not roll')
     sift_rho: float = setting(2.0, 'Sharpness of the matching kernel', low=1e-6, high=50)
+    patches_rho: float = setting(2.0, "Sharpness of the patches' kernel", low=1e-6, high=50)
     embedding_model: str = setting(
         '', 'An ONNX image model. Empty means the exported DINOv2', path=True
     )

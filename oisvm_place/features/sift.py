@@ -7,7 +7,7 @@ import numpy as np
 from oisvm_place.arrays import Array, Image
 from oisvm_place.features import _sift
 from oisvm_place.features.harris_laplace import pyramid, strongest_points
-from oisvm_place.kernels.matching import DESCRIPTOR_LENGTH
+from oisvm_place.kernels.matching import DESCRIPTOR_LENGTH, POSITION_STEPS
 from oisvm_place.settings import Settings, setting
 
 # The width of each of a descriptor's 4 × 4 cells. Lowe's 3 suits blobs; corners look alike up
@@ -26,6 +26,7 @@ class HarrisLaplaceSift(Settings):
     upright: bool = setting(True, "Use the image's axes, not each point's dominant direction")
     root: bool = setting(True, 'Take square roots of the histogram (RootSIFT)')
     relative: bool = setting(False, 'Choose points by their contrast relative to the local light')
+    positions: bool = setting(False, 'End each row with x and y, where 128 is the center')
 
     def __call__(self, image: Image) -> Array:
         layers = pyramid(image)
@@ -37,4 +38,8 @@ class HarrisLaplaceSift(Settings):
             descriptors[own] = _sift.describe(
                 layer.levels[0], regions[own] / layer.stride, self.upright, self.root
             )
-        return descriptors
+        if not self.positions:
+            return descriptors
+        size = np.array(image.shape[1::-1])
+        steps = POSITION_STEPS * (0.5 + (points[:, :2] + 0.5 - size / 2) / size.max())
+        return np.hstack([descriptors, steps.astype(np.uint8)])

@@ -7,6 +7,7 @@ from libc.limits cimport SHRT_MIN
 import numpy as np
 
 from oisvm_place._simd cimport simd_void
+from oisvm_place.kernels._similarity cimport add_similarity
 
 cdef extern from *:
     ctypedef short* Output "short* __restrict__"
@@ -22,7 +23,8 @@ cdef enum:
 TILE_SIZE = TILE
 
 ctypedef struct Set:
-    const unsigned char* values  # count × LENGTH
+    const unsigned char* values  # count × stride, which starts with the LENGTH of a descriptor
+    Py_ssize_t stride
     const int* sums
     const float* gains
     const signed char* codes  # tiles × kept × TILE
@@ -44,7 +46,7 @@ cdef class PackedSet:
         cdef const signed char[:, :, ::1] code_view = codes
         self.arrays = (values, sums, gains, codes)
         self.set = Set(
-            &value_view[0, 0], &sum_view[0], &gain_view[0], &code_view[0, 0, 0],
+            &value_view[0, 0], value_view.shape[1], &sum_view[0], &gain_view[0], &code_view[0, 0, 0],
             value_view.shape[0], code_view.shape[1], depth,
         )
 
@@ -55,8 +57,8 @@ cdef class PackedSet:
 cdef inline float correlation(const Set* a, int i, const Set* b, int j) noexcept nogil:
     # Two bytes at a time, as (x - 256) (y - 256): only for signed 16-bit factors does the
     # compiler pick the instruction that multiplies and adds at once.
-    cdef const unsigned short* x = <const unsigned short*>(a.values + i * LENGTH)
-    cdef const unsigned short* y = <const unsigned short*>(b.values + j * LENGTH)
+    cdef const unsigned short* x = <const unsigned short*>(a.values + i * a.stride)
+    cdef const unsigned short* y = <const unsigned short*>(b.values + j * b.stride)
     cdef int low = 0, high = 0, dot
     cdef Py_ssize_t k
     for k in range(LENGTH // 2):
@@ -149,26 +151,9 @@ cdef simd_void score_all(const Set* a, const Set* b, float* best_a, float* best_
             score_pair(a, i, b, j, best_a, best_b)
 
 
-cdef simd_void add_similarity(
-    const float* best, int count, float rho, double* total
-) noexcept nogil:
-    """Add the mean of exp(-rho (1 - best)), as the 64th power of a short series."""
-    cdef float x, y, one = 1, rate = rho / 64, summed = 0
-    cdef int i, k
-    for i in range(count):
-        x = (best[i] - one) * rate
-        y = one
-        for k in range(4, 0, -1):
-            y = one + y * x * (one / k)
-        for k in range(6):
-            y *= y
-        summed += y
-    total[0] += <double>summed / count
-
-
 cdef inline Set tile_of(const Set* whole, int first) noexcept nogil:
     cdef Set tile = whole[0]
-    tile.values += first * LENGTH
+    tile.values += first * whole.stride
     tile.sums += first
     tile.gains += first
     tile.codes += first * whole.kept
@@ -229,3 +214,20 @@ def match(list queries, list stored, float rho):
     finally:
         PyMem_Free(sets)
     return matrix
+
+
+def partners(PackedSet query, list stored):
+    """Return for each of `stored` and each of the query's first descriptors its mutual match, or -1."""
+    cdef Set b, a = tile_of(&query.set, 0)
+    cdef short for_a[TILE]
+    cdef short for_b[TILE]
+    cdef Py_ssize_t row, i
+    found = np.full((len(stored), a.count), -1, np.int16)
+    cdef short[:, ::1] out = found
+    for row in range(len(stored)):
+        b = tile_of(&(<PackedSet?>stored[row]).set, 0)
+        choose(a.codes, b.codes, b.count, min(a.kept, b.kept), for_a, for_b)
+        for i in range(a.count):
+            if min(for_b[for_a[i]], a.count - 1) == i:
+                out[row, i] = for_a[i]
+    return found

@@ -12,11 +12,13 @@ from oisvm_place.kernels import _matching
 from oisvm_place.kernels._matching import TILE_SIZE, PackedSet
 from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
 from oisvm_place.kernels.frozen import frozen
+from oisvm_place.kernels.geometry import LocalStore
 from oisvm_place.limits import check_limit
 from oisvm_place.settings import Settings, setting
 
 DESCRIPTOR_LENGTH = 128
 MAX_DESCRIPTORS = 10_000
+POSITION_STEPS = 256  # Along the longer side of the image.
 
 _KEPT = 64  # Codes are at least this long, for a partner that needs more of them.
 # Each wave's thousandths of the variance of descriptors in photographs. A row is a pair of spatial
@@ -39,6 +41,7 @@ _STRENGTHS = (
     (1, 1, 4, 1, 1, 0, 0, 0),
     (1, 1, 1, 0, 0, 0, 0, 0),
 )
+_ROW_SHAPES = (DESCRIPTOR_LENGTH,), (DESCRIPTOR_LENGTH + 2,)
 _BLANK = np.zeros((1, DESCRIPTOR_LENGTH), np.uint8)
 
 
@@ -46,8 +49,9 @@ _BLANK = np.zeros((1, DESCRIPTOR_LENGTH), np.uint8)
 class Matching(Kernel, Settings):
     """The mean similarity of a descriptor to its best match in the other set, taken both ways.
 
-    Similarity is exp(−rho (1 − correlation)). A sample is a uint8 array of shape (n, 128). A
-    constant descriptor correlates with nothing, and neither does a sample without descriptors.
+    Similarity is exp(−rho (1 − correlation)). A sample is a uint8 array of shape (n, 128), or
+    (n, 130) with each point's x and y, which the kernel ignores. A constant descriptor correlates
+    with nothing, and neither does a sample without descriptors.
     """
 
     rho: float = setting(2.0, 'Sharpness of the matching kernel', low=1e-6, high=50)
@@ -62,12 +66,12 @@ class Matching(Kernel, Settings):
         return store
 
     def diagonal(self, samples: Samples) -> Floats:
-        sets = [_or_blank(checked_descriptors(sample)) for sample in samples]
+        sets = [_or_blank(checked_descriptors(sample))[:, :DESCRIPTOR_LENGTH] for sample in samples]
         varying = np.array([(values != values[:, :1]).any(axis=1).mean() for values in sets])
         return varying + (1 - varying) * math.exp(-self.rho)
 
 
-class _MatchingStore(Store):
+class _MatchingStore(LocalStore):
     """Samples are never changed, so stores share them and `take` copies no descriptor."""
 
     def __init__(self, rho: float, samples: list[Array], packed: list[PackedSet]) -> None:
@@ -92,12 +96,21 @@ class _MatchingStore(Store):
         queries = [_pack(checked_descriptors(sample), self._rho) for sample in samples]
         return _matching.match(queries, self._packed, self._rho)
 
+    def partners(self, sample: Sample, positions: Indices) -> Array:
+        query = _pack(checked_descriptors(sample), self._rho)
+        return _matching.partners(query, [self._packed[position] for position in positions])
+
+    def points(self, sample: Sample) -> Array | None:
+        if sample.shape[1] == DESCRIPTOR_LENGTH or not len(sample):
+            return None
+        return (sample[:, DESCRIPTOR_LENGTH:] - np.float32(POSITION_STEPS / 2)) / POSITION_STEPS
+
 
 def checked_descriptors(sample: Sample) -> Array:
     """Return `sample` read-only, or refuse it if it is no set of descriptors."""
     if not isinstance(sample, np.ndarray):
         found = type(sample).__name__
-    elif sample.dtype != np.uint8 or sample.shape[1:] != (DESCRIPTOR_LENGTH,):
+    elif sample.dtype != np.uint8 or sample.shape[1:] not in _ROW_SHAPES:
         found = f'{sample.dtype} of shape {sample.shape}'
     else:
         check_limit('descriptors in a frame', len(sample), MAX_DESCRIPTORS)
@@ -115,7 +128,7 @@ def _or_blank(descriptors: Array) -> Array:
 def _pack(descriptors: Array, rho: float) -> PackedSet:
     """Add what a correlation needs, (128 x·y − sum_x sum_y) gain_x gain_y, and the short codes."""
     values = _or_blank(descriptors)
-    centered = values.astype(np.float32)
+    centered = values[:, :DESCRIPTOR_LENGTH].astype(np.float32)
     sums = centered.sum(axis=1)
     centered -= sums[:, None] / DESCRIPTOR_LENGTH
     lengths = np.sqrt(np.einsum('ij,ij->i', centered, centered))

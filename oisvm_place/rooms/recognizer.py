@@ -1,5 +1,6 @@
 """Learns rooms from named images, and says which one an image shows."""
 
+import logging
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -32,8 +33,18 @@ from oisvm_place.store.lesson import Lesson
 from oisvm_place.teaching.model import Model, ModelSpec
 from oisvm_place.teaching.teachable import Teachable
 
-SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
+SOLVER_SETTINGS = [
+    'C',
+    'eta',
+    'max_basis',
+    'weights',
+    'crfh_gamma',
+    'sift_rho',
+    'embedding_gamma',
+    'patches_rho',
+]
 SURE = 0.5  # Below this confidence, the time until it asks for a label runs.
+BETTER_CUES = ' For better ones, run `oisvm-place embedding export` before teaching.'
 OTHER_FEATURES = (
     'These features were made with {theirs}, but the learner has {ours}. '
     'Start the camera and the learner with the same settings.'
@@ -70,6 +81,15 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._extractor = Extractor(self.settings)
         self._model = self.teacher.model
         self.restart()
+
+    def _for_a_new_model(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        chosen = cue_features.with_best_cues(given)
+        if 'cues' not in given:
+            cues = RoomSettings().changed(chosen).cues
+            advice = '' if 'patches' in cues else BETTER_CUES
+            self.choice = f'This new model has the cues {",".join(cues)}.{advice}'
+            logging.getLogger(__name__).info(self.choice)
+        return chosen
 
     def restart(self) -> None:
         """Let `observe` begin another stream of frames."""

@@ -18,7 +18,10 @@ class Teachable(Generic[S]):
     """Each method returns once its change is on disk and learned; `teacher` does not wait.
 
     `restored` has the settings that came from the model file, and are not the defaults.
+    `choice` tells the user what was chosen for a new model, if anything.
     """
+
+    choice = ''
 
     def __init__(
         self,
@@ -36,7 +39,8 @@ class Teachable(Generic[S]):
             contents = store.contents
             stored = {**contents.settings, **contents.signature}
             kept = defaults.kept_among(stored, taught=bool(contents.members))
-            self.settings = defaults.changed(kept | dict(given))
+            chosen = given if contents.members else self._for_a_new_model(given)
+            self.settings = defaults.changed(kept | dict(chosen))
             self.teacher = Teacher(spec_of(self.settings), self.settings, store, live)
         except BaseException:
             store.close()
@@ -45,6 +49,9 @@ class Teachable(Generic[S]):
         if self.restored:
             listed = ' '.join(f'{name}:={text}' for name, text in self.restored.items())
             logging.getLogger(__name__).info('From %s: %s', model_file, listed)
+
+    def _for_a_new_model(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return given
 
     def lessons(self) -> list[Lesson]:
         return self.teacher.lessons()

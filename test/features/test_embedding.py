@@ -8,8 +8,7 @@ from oisvm_place import RoomRecognizer
 from oisvm_place.errors import InputError
 from oisvm_place.features import Embedding
 from oisvm_place.features.cues import Extractor
-from oisvm_place.features.embedding import DIGEST_KEY
-from oisvm_place.features.export import export_model
+from oisvm_place.features.network import DIGEST_KEY
 from oisvm_place.features.settings import CueSettings
 
 # What a tiny model takes, and what it does to it.
@@ -124,11 +123,8 @@ def test_the_cue_without_its_model_names_the_command(tmp_path, monkeypatch):
         Extractor(CueSettings(cues='embedding')).load()
 
 
-def test_missing_libraries_are_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, 'onnx', None)
+def test_a_missing_runtime_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, 'onnxruntime', None)
     (tmp_path / 'model.onnx').touch()
     with pytest.raises(InputError, match='pip install onnxruntime'):
         Embedding(tmp_path / 'model.onnx')
-    with pytest.raises(InputError, match='pip install onnx torch transformers'):
-        export_model(tmp_path / 'model.onnx')

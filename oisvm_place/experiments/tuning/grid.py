@@ -7,6 +7,7 @@ from itertools import combinations, product
 from typing import Any, Generic, TypeVar
 
 from oisvm_place.errors import InputError
+from oisvm_place.features.settings import CUES
 from oisvm_place.limits import check_limit
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.rooms.settings import RoomSettings
@@ -20,6 +21,7 @@ ROOM_GRID: dict[str, tuple[Any, ...]] = {
     'cues': (),
     'crfh_gamma': (0.5, 1, 2, 4),
     'sift_rho': (),  # Each value needs a kernel matrix of its own.
+    'patches_rho': (),
     'embedding_gamma': (0.5, 1, 2),
     'eta': (0.03, 0.1, 0.3),
     'max_basis': (),
@@ -98,5 +100,5 @@ def _matters(name: str, settings: Settings) -> bool:
         idle = {'gamma': settings.kernel == 'linear', 'tau': settings.learner != 'lasvm'}
         return not idle.get(name)
     assert isinstance(settings, RoomSettings)
-    cue = {'crfh_gamma': 'crfh', 'sift_rho': 'sift', 'embedding_gamma': 'embedding'}.get(name)
-    return cue is None or cue in settings.cues
+    cue = name.partition('_')[0]
+    return cue not in CUES or cue in settings.cues

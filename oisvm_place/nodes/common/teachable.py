@@ -57,6 +57,8 @@ class TeachableNode(BaseNode[M]):
         self._offer_services()
         labels = ', '.join(self.teacher.labels()) or 'nothing yet'
         self.get_logger().info(f'The model file is {path}. It knows {labels}.')
+        if self._teachable.choice:
+            self.get_logger().info(self._teachable.choice)
         if restored := self._teachable.restored:
             listed = ' '.join(f'{name}:={text}' for name, text in restored.items())
             self.get_logger().info(f'From the model file: {listed}')
