@@ -40,6 +40,7 @@ tr, .facts, .together { break-inside: avoid; }
   body { font-size: 9pt; margin: 0; padding: 0; max-width: none; print-color-adjust: exact; }
   th, td { padding: .2em .5em; }
   figcaption { font-size: 8pt; }
+  .row img { height: 9.5em; }
 }
 """
 

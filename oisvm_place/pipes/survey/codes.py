@@ -81,6 +81,8 @@ class CodeTable:
 
 
 def _names(row: NamedRow) -> list[str]:
+    if not row.text('names'):
+        raise row.error('names is empty. Give a taught name or a shape, such as roots.')
     try:
         return [label_key(name) for name in row.text('names').strip('| ').split('|')]
     except InputError as error:

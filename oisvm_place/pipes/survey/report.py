@@ -237,7 +237,8 @@ def _cross_sections(
     )
     for finding in survey.findings:
         pictures = [cross_section(finding), *filter(None, [photos.get(finding.id)])]
-        parts = _observation(finding, codes), _where(survey, finding), size_text(finding)
+        where = f'{_where(survey, finding)}, {position_text(finding)}'
+        parts = _observation(finding, codes), where, size_text(finding)
         page.picture_row(pictures, f'No. {finding.id}: {", ".join(parts)}')
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from oisvm_place.errors import InputError
-from oisvm_place.labels import UNCLASSIFIED
+from oisvm_place.labels import UNCLASSIFIED, clean_label, is_reserved
 from oisvm_place.pipes.survey.survey import Unseen
 from oisvm_place.recordings.csv_text import NamedRow, read_named_rows
 
@@ -123,6 +123,7 @@ def read_survey(table: Path) -> SavedSurvey:
     findings = list(read_named_rows(table, ('id', 'label', 'start', 'end', 'clock', 'depth_mm')))
     features = beside('features.csv', 'kind', 'start', 'end')
     profile = beside('profile.csv', 'distance')
+    defects = [_finding(row) for row in findings]
     if len(names := {row.text('recording') for row in findings + profile} - {''}) > 1:
         raise InputError(
             f'{table} is of several drives: {", ".join(sorted(names))}. '
@@ -134,7 +135,7 @@ def read_survey(table: Path) -> SavedSurvey:
         )
     distances = [row.number('distance', needed=True) for row in profile]
     return SavedSurvey(
-        [_finding(row) for row in findings],
+        defects,
         [Observation(*_span(row), row.text('kind'), clock=row.number('clock')) for row in features],
         (min(distances), max(distances)) if distances else (),
         [
@@ -152,6 +153,14 @@ def _span(row: NamedRow) -> tuple[float, float]:
     return start, end
 
 
+def _label(row: NamedRow) -> str:
+    try:
+        label = clean_label(row.text('label') or UNCLASSIFIED)
+    except InputError as error:
+        raise row.error(str(error)) from None
+    return UNCLASSIFIED if is_reserved(label) else label
+
+
 def _finding(row: NamedRow) -> Observation:
     shape, arc, flag = row.text('shape').casefold(), row.number('arc_degrees'), row.text('at_least')
     if flag.casefold() not in _FLAGS:
@@ -160,7 +169,7 @@ def _finding(row: NamedRow) -> Observation:
     placed = not arc >= 270 and shape not in ('step', 'deformation')
     return Observation(
         *_span(row),
-        label=row.text('label') or UNCLASSIFIED,
+        label=_label(row),
         id=row.text('id'),
         shape=shape,
         clock=row.number('clock') if placed else math.nan,
