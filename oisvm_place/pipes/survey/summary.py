@@ -6,7 +6,7 @@ from oisvm_place.labels import UNCLASSIFIED
 from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.survey.codes import CodeTable
 from oisvm_place.pipes.survey.quantities import quantities
-from oisvm_place.pipes.survey.survey import MANHOLE, Survey
+from oisvm_place.pipes.survey.survey import COVERED, MANHOLE, Survey
 from oisvm_place.pipes.survey.wording import counted, span_text
 
 _WELL_SEEN = 90.0  # Percent of the wall.
@@ -21,7 +21,10 @@ def kind_text(finding: Finding) -> str:
 
 def summary(survey: Survey, codes: CodeTable) -> str:
     length, findings = f'{survey.length:.1f} {survey.unit}', survey.findings
-    seen = f'{int(survey.seen + 0.05)}% of the wall was seen'
+    covered = any(part.cause == COVERED for part in survey.unseen) or any(
+        finding.shape in ('water', 'sediment') for finding in findings
+    )
+    seen = f'{int(survey.seen + 0.05)}% of the wall{" above water and silt" * covered} was seen'
     past = ', '.join(each.name.lower() for each in quantities(survey) if (each.excess > 0).any())
     limits = f' Past a limit: {past}.' if past else ''
     if not findings:
@@ -37,7 +40,7 @@ def warnings(survey: Survey) -> list[str]:
     """Return what a reader must know before relying on the survey."""
     said = [f'The bag is incomplete. {each}' for each in survey.damage]
     if missed := sum(gap.end - gap.start for gap in survey.gaps if gap.cause != MANHOLE):
-        said.append(f'{missed:.1f} {survey.unit} could not be measured, and may hide defects.')
+        said.append(f'{missed:.2f} {survey.unit} could not be measured, and may hide defects.')
     if survey.seen < _WELL_SEEN:
         said.append('Part of the wall was not seen, and nothing is known of its condition.')
     if survey.unit != 'm':

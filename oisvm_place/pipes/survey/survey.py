@@ -16,7 +16,7 @@ from oisvm_place.pipes.survey.profile import Profile
 from oisvm_place.pipes.survey.wall import Patch, UnrolledWall
 
 WIDEST_GAP = 0.2  # Meters between two scans, with the wall between them counted as seen.
-MANHOLE = 'A manhole.'
+MANHOLE, COVERED = 'A manhole.', 'Under water or silt.'
 _SHORTEST_PATCH = 1.0  # Meters. A shorter one is a hole or a defect's shadow.
 _WORST_ODOMETRY = 3.0  # A length that is more times off is in other units, or of another pipe.
 
@@ -79,7 +79,11 @@ class Survey:
     def continuous(self) -> Profile:
         """The profile without the short gaps between a fast robot's scans."""
         longest = WIDEST_GAP * self.per_meter / self.profile.step
-        return replace(self.profile, rows=bridged(self.profile.rows, longest))
+        rows = bridged(self.profile.rows, longest)
+        for lapse in self.lapses:  # Here there were scans, and what they showed was no pipe.
+            tried = self.profile.between(lapse.start, lapse.end)
+            rows[tried] = self.profile.rows[tried]
+        return replace(self.profile, rows=rows)
 
     @cached_property
     def gaps(self) -> list[Unseen]:
@@ -87,7 +91,7 @@ class Survey:
         profile, gaps = self.continuous, []
         for rows in runs(~profile.measured):
             start, end = self._within(*(profile.origin + profile.step * row for row in rows))
-            if end - start > WIDEST_GAP * self.per_meter:
+            if end - start > profile.step / 2:
                 gaps.append(Unseen(start, end, self._why_unmeasured(start, end)))
         return gaps
 
@@ -158,4 +162,4 @@ class Survey:
         share = 100 * ((patch.to_clock - patch.from_clock) % 12) / 12
         # Water counts as seen, so a patch that is wider than what is missing lies under it.
         wet = (self.continuous['level'][rows] > 0) & (missing < share / 2)
-        return 'Under water or silt.' if wet.mean() > 0.5 else 'The scanner had no view.'
+        return COVERED if wet.mean() > 0.5 else 'The scanner had no view.'

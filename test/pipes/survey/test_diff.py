@@ -101,6 +101,12 @@ def test_what_the_other_survey_did_not_see_is_neither_gone_nor_new(save, diff, s
     assert diff(new, old)['counts']['not seen before'] == 2
 
 
+def test_what_silt_has_covered_is_not_gone(save, diff, six, finding):
+    silt = finding(10, id=7, end=25, shape='sediment', clock=6, arc=100)
+    found = changes(diff(save('old', six), save('new', [six[0], *six[3:], silt])))
+    assert found >= {('gone', '2', None), ('not seen', '3', None), ('new', None, '7')}
+
+
 def test_a_survey_of_the_far_half_from_the_far_end_is_placed(save, diff, six):
     result = diff(save('old', six), save('new', six, (30, 60), lambda at: 60 - at))
     assert [each['change'] for each in result['changes']] == ['not seen'] * 3 + ['unchanged'] * 3

@@ -77,7 +77,7 @@ def test_what_was_not_measured_is_empty_in_the_profile_and_named_in_the_report(s
     assert (len(diameters), diameters['5.95'], diameters['6.0']) == (201, '600.0', '')
     assert survey.seen == pytest.approx(60, abs=0.5)
     text = words(survey)
-    assert '4.0 m could not be measured' in text
+    assert '4.00 m could not be measured' in text
     assert '6.00 to 10.00 m all round The wall is too near.' in text
 
 
@@ -88,6 +88,11 @@ def test_the_graph_of_a_long_pipe_keeps_a_short_peak_at_its_place_and_height(sur
     xs, ys = np.array(line, float).reshape(-1, 2).T
     assert xs[ys.argmin()] / xs.max() == pytest.approx(0.75, abs=0.005)
     assert float(limit[1]) == pytest.approx((ys.min() + ys.max()) / 2, abs=0.2)
+
+
+def test_even_a_short_stretch_that_showed_no_pipe_is_listed(surveyed):
+    [gap] = surveyed(TEN_METERS, lambda at: OUTSIDE if 2.99 < at < 3.11 else {}).unseen
+    assert (gap.start, gap.end, gap.cause) == pytest.approx((3, 3.1, 'The wall is too near.'))
 
 
 def test_a_quantity_that_was_never_measured_is_not_within_its_limit(surveyed):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oisvm_place.errors import InputError
 from oisvm_place.labels import UNCLASSIFIED, clean_label, is_reserved
-from oisvm_place.pipes.survey.survey import Unseen
+from oisvm_place.pipes.survey.survey import COVERED, Unseen
 from oisvm_place.recordings.csv_text import NamedRow, read_named_rows
 
 _INWARD, _OUTWARD = ('intrusion', 'ragged', 'deposit', 'lining', 'sediment'), ('cavity', 'opening')
@@ -133,17 +133,24 @@ def read_survey(table: Path) -> SavedSurvey:
         raise InputError(
             f'{table} has places in seconds. Only drives with odometry can be compared.'
         )
+    unseen = [
+        Unseen(*_span(row), row.text('cause'), row.number('from_clock'), row.number('to_clock'))
+        for row in beside('unseen.csv', 'start', 'end')
+    ]
     distances = [row.number('distance', needed=True) for row in profile]
     return SavedSurvey(
         defects,
         [Observation(*_span(row), row.text('kind'), clock=row.number('clock')) for row in features],
         (min(distances), max(distances)) if distances else (),
-        [
-            Unseen(*_span(row), row.text('cause'), row.number('from_clock'), row.number('to_clock'))
-            for row in beside('unseen.csv', 'start', 'end')
-        ],
+        unseen
+        + [_covered(each) for each in defects if each.shape == 'sediment' and each.arc < 270],
         all(row.text('clock_reference').casefold() != 'sensor' for row in findings),
     )
+
+
+def _covered(silt: Observation) -> Unseen:
+    hours = silt.arc / 60
+    return Unseen(silt.start, silt.end, COVERED, silt.clock - hours, silt.clock + hours)
 
 
 def _span(row: NamedRow) -> tuple[float, float]:
