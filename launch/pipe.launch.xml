@@ -1,5 +1,5 @@
 <launch>
-  <arg name="scan" default="scan" description="A LaserScan topic across the pipe"/>
+  <arg name="scan" default="scan" description="A LaserScan topic across the pipe, or a PointCloud2"/>
   <arg name="pose" default="odom" description="An Odometry topic, for distances in meters"/>
   <arg name="imu" default="imu" description="An Imu topic, for true clock positions"/>
   <arg name="bag" default="" description="A recording to play in place of the sensor"/>

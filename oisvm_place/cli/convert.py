@@ -41,8 +41,12 @@ def _convert(args: argparse.Namespace) -> None:
             except InputError as error:
                 print(f'Skipped: {error}', file=sys.stderr)
         for sweep in progress(recording.sweeps(), 'Converting', sweeps):
-            # There is one topic for poses, which the frames have filled.
-            bag.sweep(replace(sweep, pose=None) if frames else sweep)
+            try:
+                # There is one topic for poses, which the frames have filled.
+                bag.sweep(replace(sweep, pose=None) if frames else sweep)
+            except InputError as error:
+                sweeps -= 1
+                print(f'Skipped: {error}', file=sys.stderr)
         if not frames + sweeps:
             raise InputError(f'No frame of {args.recording} can be read, so no bag was written.')
         if intervals:

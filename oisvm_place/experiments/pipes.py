@@ -20,7 +20,7 @@ def open_drive(path: Path, topic: str | None = None, labeled: bool = True) -> Re
     """Open a recording that must have scans, and labels if it is to be `labeled`."""
     recording = open_recording(path, topic)
     if not recording.sweep_count():
-        raise InputError(f'{path} has no laser scans. Give a bag with a LaserScan topic.')
+        raise InputError(f'{path} has no laser scans. Give a bag with LaserScan or PointCloud2.')
     if labeled and not recording.intervals():
         raise InputError(
             f'{path} has no labels. `oisvm-place pipes inspect {path}` writes a draft of them.'

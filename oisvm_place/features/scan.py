@@ -13,6 +13,13 @@ class Mounting(NamedTuple):
     sense: int  # 1 if the scanner's z axis points forward, and -1 if backward.
 
 
+class Station(NamedTuple):
+    """Where a scan that was cut from point clouds lies, which need not be where the robot is."""
+
+    distance: float  # Meters along the pipe.
+    guessed: bool  # Odometry was lost.
+
+
 @dataclass(frozen=True)
 class Scan:
     """The fields of a `LaserScan` that matter, in meters and radians, as the driver sent them."""
@@ -23,3 +30,5 @@ class Scan:
     range_min: float = 0.0
     range_max: float = float('inf')
     mounting: Mounting | None = field(default=None, kw_only=True)  # From tf.
+    station: Station | None = field(default=None, kw_only=True)
+    unmeasured: str = field(default='', kw_only=True)  # Why a cloud gave no section.

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from oisvm_place.errors import InputError
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.labels import HEALTHY, NOT_IN_A_PIPE, is_healthy
 from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
+from oisvm_place.pipes.clouds.slicer import Slicer
 from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.geometry.section import SECTORS
@@ -54,14 +56,20 @@ class PipeInspector(Teachable[PipeSettings]):
         """Begin another drive: distances and findings start afresh, and the lessons stay."""
         self.teacher.restart()
         self._reader = ScanReader(self.settings)
+        self.slicer = Slicer(self.settings)
         self._findings = Findings(self.settings.max_findings)
         self._awaited: list[Correction] = []
         self._stamp = math.nan
 
     def observe(
-        self, scan: Scan, stamp: float, pose: Pose | None = None, roll: float | None = None
+        self, scan: Scan | Cloud, stamp: float, pose: Pose | None = None, roll: float | None = None
     ) -> PipeState:
-        """Answer the next scan, given the odometry and the robot's roll if they are known."""
+        """Answer the next scan, given the odometry and the robot's roll if they are known.
+
+        A cloud is cut into scans, and the answer is that to the last of them.
+        """
+        if isinstance(scan, Cloud):
+            return self.observe_all(self.slicer.add(Sweep(stamp, scan, None, pose, roll)))[-1]
         reading = self._reader.read(scan, stamp, pose, roll)
         self._stamp = stamp
         raw = None if reading.sample is None else raw_scan(scan, roll, reading)
@@ -96,6 +104,7 @@ class PipeInspector(Teachable[PipeSettings]):
 
     def finish(self) -> None:
         """End the finding under the sensor, as when the drive is over."""
+        self.observe_all(self.slicer.finish())
         self._findings.finish()
 
     def teach(self, sweeps: Iterable[Sweep]) -> list[Lesson]:
@@ -125,6 +134,10 @@ class PipeInspector(Teachable[PipeSettings]):
     def configure(self, **values: Any) -> None:
         super().configure(**values)
         self._reader.configure(self.settings)
+        self.slicer.settings = self.settings
+
+    def observe_all(self, sweeps: list[Sweep]) -> list[PipeState]:
+        return [self.observe(each.scan, each.stamp, each.pose, each.roll) for each in sweeps]
 
     def _correct(
         self, text: str, start: float | None, end: float | None, finding: int | None
@@ -169,6 +182,7 @@ class PipeInspector(Teachable[PipeSettings]):
 
 
 def _observation(sweep: Sweep, reading: Reading) -> Observation:
+    assert isinstance(sweep.scan, Scan)
     raw = raw_scan(sweep.scan, sweep.roll, reading)
     return Observation(reading.sample, sweep.stamp, sweep.pose, '', raw)
 

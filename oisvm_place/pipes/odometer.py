@@ -2,6 +2,7 @@
 
 import math
 
+from oisvm_place.features.scan import Station
 from oisvm_place.sensors.clock import jumped_back
 from oisvm_place.sensors.pose import Pose
 
@@ -36,8 +37,12 @@ class Odometer:
         self._speed_span = 0.0
         self._jump_speed = math.nan
 
-    def update(self, stamp: float, pose: Pose | None) -> None:
+    def update(self, stamp: float, pose: Pose | None, station: Station | None = None) -> None:
         elapsed = self._elapsed(stamp)
+        if station:
+            self.advance = abs(station.distance - self.distance) if self.unit == 'm' else 0.0
+            self.unit, (self.distance, self.lost) = 'm', station
+            return
         if pose is not None and not math.isfinite(pose.x + pose.y + pose.z + pose.yaw):
             pose = None
         if self._pose is None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 from oisvm_place.arrays import Floats
 from oisvm_place.errors import InputError
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.labels import is_healthy
+from oisvm_place.pipes.clouds.slicer import sections
 from oisvm_place.pipes.geometry.blind import sectors_between
 from oisvm_place.pipes.geometry.profile import Profile, Profiler, View
 from oisvm_place.pipes.geometry.section import raw_ranges
@@ -49,13 +51,15 @@ class ScanReader:
         if not math.isfinite(stamp):
             raise InputError(f'The stamp must be seconds, not {stamp}.')
         odometer = self._odometer
-        odometer.update(stamp, pose)
+        odometer.update(stamp, pose, scan.station)
         if odometer.rewound:
             self.forget_the_pipe()
         top, sense, reference = top_of(scan, roll, self._settings)
         if sense != self._view.sense:
             self._view = replace(self._view, sense=sense)
-        profile = self._profiler(scan, self._view, odometer.advance, top)
+        profile = None
+        if not scan.unmeasured:
+            profile = self._profiler(scan, self._view, odometer.advance, top)
         sample = None
         if profile:
             sample = raw_ranges(scan) if self._settings.features == 'raw' else profile.features
@@ -74,7 +78,9 @@ def readings(
     at its first healthy scan, or the sound wall would be learned as a harmless departure.
     """
     reader, opening, misled = ScanReader(settings), teaching, False
-    for sweep in sweeps:
+    for sweep in sections(sweeps, settings):
+        if isinstance(sweep.scan, Cloud):
+            continue
         if opening and sweep.label:
             opening = not is_healthy(sweep.label)
             misled |= opening

@@ -11,12 +11,13 @@ from oisvm_place.recordings.bag_stream import Timed, timed_messages
 from oisvm_place.recordings.base import Recording
 from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, label_at, labels_path, read_labels
-from oisvm_place.sensors.messages import image_from, scan_from
+from oisvm_place.sensors.messages import image_from, sweep_from
 from oisvm_place.sensors.robot_state import TF, TF_STATIC, RobotState
 from oisvm_place.sensors.serialized import IMU, LOCALIZATION, ODOMETRY, TRANSFORMS
 
 _IMAGES = ('sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage')
-_SCANS = ('sensor_msgs/msg/LaserScan',)
+_CLOUD = 'sensor_msgs/msg/PointCloud2'
+_SCANS = ('sensor_msgs/msg/LaserScan', _CLOUD)
 _TRANSFORMS = (TRANSFORMS, 'tf/msg/tfMessage')
 
 
@@ -28,7 +29,7 @@ class BagRecording(Recording):
         self._sensors = self._bag.topics(*_IMAGES, *_SCANS)
         if not self._sensors:
             raise InputError(
-                f'{path} has neither images nor laser scans. '
+                f'{path} has neither images nor laser scans nor point clouds. '
                 f'Its topics are: {_listed(sorted(self._bag.counts)) or "none"}.'
             )
         if topic:
@@ -39,6 +40,8 @@ class BagRecording(Recording):
                     f'Choose one of: {_listed(self._sensors)}.'
                 )
             self._sensors = chosen
+        elif self._bag.topics('sensor_msgs/msg/LaserScan'):  # The clouds may be a depth camera's.
+            self._sensors = [each for each in self._sensors if each.type != _CLOUD]
 
     def frames(self) -> Iterator[Frame]:
         state = RobotState(self._bag.ros_version)
@@ -51,7 +54,7 @@ class BagRecording(Recording):
         state = RobotState(self._bag.ros_version)
         sides = (self._sides(ODOMETRY) or self._sides(TF)) | self._sides(IMU, TF_STATIC)
         for label, (message, frame, stamp, arrival) in self._stream(_SCANS, sides, state):
-            scan, pose, roll = scan_from(message), None, None
+            scan, pose, roll = sweep_from(message), None, None
             if sides:
                 scan = state.mounted(scan, frame, stamp, arrival)
                 pose, roll = state.odometry(frame, stamp, arrival), state.roll(stamp, arrival)

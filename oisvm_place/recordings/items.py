@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from oisvm_place.arrays import Image
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.sensors.pose import Pose
 
@@ -26,10 +27,10 @@ class Frame:
 
 @dataclass(frozen=True)
 class Sweep:
-    """One scan, with the odometry and the IMU's roll at that time where they were recorded."""
+    """One scan or cloud, with the odometry and the IMU's roll at that time, if recorded."""
 
     stamp: float
-    scan: Scan
+    scan: Scan | Cloud
     label: str | None = None
     pose: Pose | None = None
     roll: float | None = None

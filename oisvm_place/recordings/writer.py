@@ -13,6 +13,7 @@ import numpy as np
 
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.files import written_whole
 from oisvm_place.recordings.bag_file import standard_types
@@ -20,6 +21,7 @@ from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, labels_path, write_labels
 from oisvm_place.sensors.pose import Pose
 
+_FLOAT32 = 7  # As PointField numbers it.
 _GRAVITY = 9.80665
 _METADATA_VERSION = 8  # Jazzy reads up to 9, and stores QoS as text up to 8.
 
@@ -78,7 +80,10 @@ class BagWriter:
             self.odometry(sweep.stamp, sweep.pose)
         if sweep.roll is not None:
             self.imu(sweep.stamp, sweep.roll)
-        self.scan(sweep.stamp, sweep.scan)
+        if isinstance(sweep.scan, Cloud):
+            self.cloud(sweep.stamp, sweep.scan)
+        else:
+            self.scan(sweep.stamp, sweep.scan)
 
     def image(self, stamp: float, image: Image) -> None:
         if self._encoding == 'raw':
@@ -98,6 +103,13 @@ class BagWriter:
         angles = scan.angle_min, angle_max, scan.angle_increment
         fields = *angles, 0.0, 0.0, scan.range_min, scan.range_max, ranges, ranges[:0]
         self._write('/scan', 'sensor_msgs/LaserScan', stamp, 'laser', *fields)
+
+    def cloud(self, stamp: float, cloud: Cloud) -> None:
+        data = np.ascontiguousarray(cloud.points, '<f4').view(np.uint8).ravel()
+        field = self._types.types['sensor_msgs/msg/PointField']
+        xyz = [field(name, 4 * index, _FLOAT32, 1) for index, name in enumerate('xyz')]
+        fields = 1, data.size // 12, xyz, False, 12, data.size, data, False
+        self._write('/points', 'sensor_msgs/PointCloud2', stamp, 'laser', *fields)
 
     def odometry(self, stamp: float, pose: Pose) -> None:
         position = self._geometry('Point', pose.x, pose.y, pose.z)

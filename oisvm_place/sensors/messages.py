@@ -6,8 +6,10 @@ import numpy as np
 
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.sensors.encodings import decompressed_pixels, raw_pixels
+from oisvm_place.sensors.point_cloud import cloud_from
 
 _DEPTH_WORDS = ('16uc1', '16sc1', '32fc1', '64fc1', 'compresseddepth')
 
@@ -32,6 +34,11 @@ def scan_from(message: Any) -> Scan:
         message.range_min,
         message.range_max,
     )
+
+
+def sweep_from(message: Any) -> Scan | Cloud:
+    """Return a `LaserScan` or a `PointCloud2`."""
+    return scan_from(message) if hasattr(message, 'ranges') else cloud_from(message)
 
 
 def stamp_of(message: Any) -> float:

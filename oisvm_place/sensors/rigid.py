@@ -10,6 +10,7 @@ Vector = tuple[float, float, float]
 
 IDENTITY: Rigid = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 UP: Vector = (0.0, 0.0, 1.0)
+AXES: tuple[Vector, ...] = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), UP
 JUMP_METERS = 0.1  # Two poses farther apart than this and `FASTEST` allow have no way between them.
 FASTEST = 3.0  # Meters a second.
 

@@ -5,6 +5,7 @@ import struct
 from dataclasses import replace
 from typing import Any
 
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.sensors import rigid
 from oisvm_place.sensors.pose import Fix
@@ -101,8 +102,12 @@ class RobotState:
             self._unknown_mounting = UnknownMounting(up)
         return self._unknown_mounting.roll(up.vector)
 
-    def mounted(self, scan: Scan, scanner: str, stamp: float, arrival: float) -> Scan:
+    def mounted(
+        self, scan: Scan | Cloud, scanner: str, stamp: float, arrival: float
+    ) -> Scan | Cloud:
         """Return the scan with its scanner's mounting, if tf has that."""
+        if isinstance(scan, Cloud):
+            return replace(scan, rotation=self._tf.rotation(scanner, stamp, arrival))
         mounting = self._tf.mounting(scanner, stamp, arrival)
         return replace(scan, mounting=mounting) if mounting else scan
 

@@ -3,6 +3,9 @@
 import math
 from itertools import pairwise
 
+import numpy as np
+
+from oisvm_place.arrays import Floats
 from oisvm_place.features.scan import Mounting
 from oisvm_place.sensors import rigid
 from oisvm_place.sensors.rigid import Rigid
@@ -128,6 +131,13 @@ class Transforms:
                     self.age = max(self.age, self._moving[frame].age)
             total = rigid.compose(motion, total) if total else motion
         return total or rigid.IDENTITY
+
+    def rotation(self, sensor: str, stamp: float, arrival: float) -> Floats | None:
+        """Return the matrix that turns a sensor's axes to its robot's."""
+        if sensor not in self._parents:
+            return None
+        motion = self.lookup(sensor, self.body(sensor), stamp, arrival)
+        return np.array([rigid.rotate(motion, axis) for axis in rigid.AXES]).T if motion else None
 
     def mounting(self, scanner: str, stamp: float, arrival: float) -> Mounting | None:
         """Return how a scanner sits on its robot, if it is known to look across it."""

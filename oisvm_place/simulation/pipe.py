@@ -8,19 +8,19 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 from oisvm_place.arrays import Array, Floats
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.labels import HEALTHY
 from oisvm_place.recordings.items import Sweep
 from oisvm_place.recordings.labels import intervals_of
 from oisvm_place.recordings.writer import BagWriter
-from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.pipe_defects import KINDS, Defect
 from oisvm_place.simulation.pipe_lidar import Lidar3D
 from oisvm_place.simulation.pipe_wall import Pipework, TrueProfile, Wall
@@ -38,14 +38,6 @@ SPIKE_RATE = 0.0015
 
 RANGE_MIN, RANGE_MAX = 0.05, 12.0
 _SCANS_AT_ONCE = 50
-
-
-class CloudSweep(NamedTuple):
-    stamp: float
-    points: Array  # A row of x, y and z in the sensor's frame for each beam; NaN is no return.
-    label: str | None
-    pose: Pose
-    roll: float
 
 
 @dataclass(frozen=True)
@@ -117,7 +109,7 @@ class Drive:
         lidar: Lidar3D,
         defects: Sequence[Defect] | None = None,
         stations: Floats | None = None,
-    ) -> Iterator[CloudSweep]:
+    ) -> Iterator[Sweep]:
         """Yield the clouds of a 3D LiDAR. A label is that of the wall beside the sensor."""
         stations = self.stations() if stations is None else stations
         defects = self.defects() if defects is None else defects
@@ -131,9 +123,11 @@ class Drive:
             ranges = wall.cast(stations[index], sensors[index], ahead, up - 1j * left, RANGE_MAX)
             ranges = self._measure(random, ranges)
             ranges[~np.isfinite(ranges) | (ranges < RANGE_MIN)] = np.nan
-            points = (beams * ranges[:, None]).astype(np.float32)
+            cloud = Cloud.of(
+                (beams * ranges[:, None]).astype(np.float32), lidar.rotation.as_matrix()
+            )
             label = self._label(*cuts[index])
-            yield CloudSweep(START_STAMP + index / SCAN_RATE, points, label, pose, rolls[index])
+            yield Sweep(START_STAMP + index / SCAN_RATE, cloud, label, pose, float(rolls[index]))
 
     def _wall(self, defects: Sequence[Defect]) -> Wall:
         return Wall(self.diameter, self.pipework or Pipework(), defects, self._random('wall'))

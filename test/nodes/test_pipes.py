@@ -17,6 +17,9 @@ from oisvm_place.features.scan import Scan
 from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.pipes.playback import scan_message
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.recordings.writer import BagWriter
+from oisvm_place.simulation.pipe import Defect, Drive
+from oisvm_place.simulation.pipe_lidar import Lidar3D
 from ros_probe import wait_for
 
 BAGS = Path(__file__).parents[2] / 'rosbags'
@@ -189,3 +192,17 @@ def test_real_scans_of_rooms_are_answered_and_are_not_a_pipe(robot, data):
         wait_for(lambda total=total: len(states) == total)
     assert {state.label for state in states} == {'not in a pipe'}
     assert robot.probe.diagnostics('pipe_node')['skipped'] == '0'
+
+
+def test_clouds_are_inspected_on_the_same_input(robot, tmp_path):
+    defect = Defect('intrusion', 1.2, 0.15, 0.08, math.pi / 3, 0.4)
+    lidar, stations = Lidar3D(mounting=(180, -90, 0)), np.arange(0, 2.2, 0.05)
+    with BagWriter(tmp_path / 'bag') as bag:
+        for sweep in Drive(1, noise=0.003).clouds(lidar, [defect], stations):
+            bag.sweep(sweep)
+    robot.start('pipe_node')
+    findings = robot.probe.listen(msg.Finding, 'pipe/findings', latched(100))
+    assert robot.finish('player', subject='pipe', bag=tmp_path / 'bag', speed=0) == 0
+    finding = wait_for(lambda: [each for each in findings if not each.open])[-1]
+    assert {each.id for each in findings} == {1}
+    assert (finding.start, finding.clock) == pytest.approx((1.2, 2), abs=0.3)

@@ -91,7 +91,7 @@ def test_a_cloud_shows_an_intrusion_at_its_place(lidar):
     ahead = 0.7 if lidar.pattern == 'rosette' else 0
     defect = Defect('intrusion', 0.9 + ahead, 0.2, 0.1, math.pi / 2, 0.6)
     sound, damaged = (
-        next(Drive(2, noise=0).clouds(lidar, defects, np.array([1.0]))).points
+        next(Drive(2, noise=0).clouds(lidar, defects, np.array([1.0]))).scan.points
         for defects in ([], [defect])
     )
     moved = lidar.rotation.apply(damaged[np.linalg.norm(damaged - sound, axis=1) > 0.05])

@@ -7,6 +7,7 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.inputs import Input, Stream
@@ -87,8 +88,8 @@ class RobotInputs:
         return pose
 
     def with_scan(
-        self, scan: Scan, message: Any, stream: Stream
-    ) -> tuple[Scan, Pose | None, float | None]:
+        self, scan: Scan | Cloud, message: Any, stream: Stream
+    ) -> tuple[Scan | Cloud, Pose | None, float | None]:
         """Return the scan of `message` with its mounting, and the odometry and the roll."""
         when = self._caught_up(message, stream, tf=not self._pose.heard)
         pose, roll = self._state.odometry(*when), self._state.roll(*when[1:])

@@ -7,7 +7,7 @@ from rclpy.duration import Duration
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import LaserScan, PointCloud2
 from std_srvs.srv import Trigger
 
 from oisvm_place import msg, srv
@@ -23,7 +23,7 @@ from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.survey.codes import CodeTable
 from oisvm_place.pipes.survey.live import LiveSurvey
 from oisvm_place.pipes.survey.survey import Details
-from oisvm_place.sensors.messages import scan_from, stamp_of
+from oisvm_place.sensors.messages import stamp_of, sweep_from
 from oisvm_place.sensors.serialized import ODOMETRY
 
 
@@ -43,7 +43,8 @@ class PipeNode(TeachableNode[PipeParameters]):
         self._markers = PipeMarkers(self, 'pipe/markers', lambda: self._inspector.findings)
         self._robot = RobotInputs(self, [ODOMETRY], imu=True)
         # A dropped scan may be the only one of a defect, so scans wait longer than frames do.
-        self._scans = Stream(self, 'scan', [LaserScan], self._on_scan, depth=200, max_delay=2.0)
+        kinds = [LaserScan, PointCloud2]
+        self._scans = Stream(self, 'scan', kinds, self._on_scan, depth=200, max_delay=2.0)
         self.on_tick.append(self._finish_when_silent)
 
     def reconfigure(self, settings: PipeParameters) -> None:
@@ -54,8 +55,8 @@ class PipeNode(TeachableNode[PipeParameters]):
     def diagnostics(self) -> dict[str, object]:
         return {**super().diagnostics(), 'findings': len(self._inspector.findings)}
 
-    def _on_scan(self, message: LaserScan) -> None:
-        scan, pose, roll = self._robot.with_scan(scan_from(message), message, self._scans)
+    def _on_scan(self, message: LaserScan | PointCloud2) -> None:
+        scan, pose, roll = self._robot.with_scan(sweep_from(message), message, self._scans)
         state = self._survey.observe(scan, stamp_of(message), pose, roll)
         self.health.check(state.in_pipe, 'no pipe', 'The scans show no pipe.')
         tour = self.teacher.tour or ''
@@ -65,7 +66,7 @@ class PipeNode(TeachableNode[PipeParameters]):
 
     def _finish_when_silent(self) -> None:
         if self.teacher.silent:
-            self._inspector.finish()
+            self._survey.finish()
         self._publish_findings()
 
     def _publish_findings(self) -> None:
@@ -83,7 +84,7 @@ class PipeNode(TeachableNode[PipeParameters]):
         return f'Wrote {response.path}' + ' (copy it: the folder is deleted at exit)' * passing
 
     async def _new_drive(self, request: Any, response: Any) -> str:
-        self._inspector.finish()
+        self._survey.finish()
         self._publish_findings()
         self._inspector.restart()
         self._survey.restart()

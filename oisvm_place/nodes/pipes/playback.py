@@ -10,10 +10,12 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import Imu, LaserScan
+from sensor_msgs.msg import Imu, LaserScan, PointCloud2, PointField
 
 from oisvm_place import msg
+from oisvm_place.errors import InputError
 from oisvm_place.experiments.scores import Confusion, defect_accuracy
+from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Mounting, Scan
 from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.common.inputs import message_class
@@ -35,15 +37,21 @@ class LidarPlayback(Playback):
     def __init__(self, node: Node) -> None:
         self._poses = node.create_publisher(Odometry, 'pose', 10)
         self._rolls = node.create_publisher(Imu, 'imu', 10)
-        self.sensor = node.create_publisher(LaserScan, 'scan', 100)
+        self._kind: type | None = None
         self._node = node
         self._mounting: Mounting | None = None
         self._statics: Publisher | None = None
 
     def items(self, recording: Recording) -> Iterator[Sweep]:
         for sweep in recording.sweeps():
-            if sweep.scan.mounting and sweep.scan.mounting != self._mounting:
-                self._announce(sweep.scan.mounting)
+            scan = sweep.scan
+            kind = PointCloud2 if isinstance(scan, Cloud) else LaserScan
+            if not self._kind:
+                self._kind, self.sensor = kind, self._node.create_publisher(kind, 'scan', 100)
+            elif kind is not self._kind:
+                raise InputError('One recording has scans and the other clouds. Play them apart.')
+            if isinstance(scan, Scan) and scan.mounting and scan.mounting != self._mounting:
+                self._announce(scan.mounting)
             yield sweep
 
     def _announce(self, mounting: Mounting) -> None:
@@ -58,6 +66,9 @@ class LidarPlayback(Playback):
             self._poses.publish(odometry_message(sweep.pose, sweep.stamp))
         if sweep.roll is not None:
             self._rolls.publish(imu_message(sweep.roll, sweep.stamp))
+        if isinstance(sweep.scan, Cloud):
+            self.sensor.publish(cloud_message(sweep.scan, sweep.stamp))
+            return
         frame = SCANNER if sweep.scan.mounting else 'laser'
         self.sensor.publish(scan_message(sweep.scan, sweep.stamp, frame))
 
@@ -80,6 +91,18 @@ def mounting_message(mounting: Mounting) -> TransformStamped:
     x, y, z, w = Rotation.from_euler('zy', [spin, mounting.sense * math.pi / 2]).as_quat().tolist()
     message.transform.rotation = Quaternion(x=x, y=y, z=z, w=w)
     return message
+
+
+def cloud_message(cloud: Cloud, stamp: float) -> PointCloud2:
+    """No transform is played, so a known mounting goes into the points."""
+    points = cloud.points if cloud.rotation is None else cloud.points @ cloud.rotation.T
+    data = array('B', np.asarray(points, '<f4').tobytes())
+    fields = [
+        PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
+        for index, name in enumerate('xyz')
+    ]
+    size = {'height': 1, 'width': len(points), 'point_step': 12, 'row_step': len(data)}
+    return PointCloud2(header=header_at(stamp, 'laser'), fields=fields, data=data, **size)
 
 
 def scan_message(scan: Scan, stamp: float, frame: str = 'laser') -> LaserScan:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from oisvm_place.errors import InputError
+from oisvm_place.pipes.clouds.slicer import sections
 from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.results import Finding, PipeState
 from oisvm_place.pipes.survey.draft import Draft
@@ -16,7 +17,7 @@ def drive(
 ) -> Iterator[tuple[Sweep, PipeState | InputError]]:
     """Inspect one drive. Yield each sweep with its state, or with why it was skipped."""
     inspector.restart()
-    for sweep in sweeps:
+    for sweep in sections(sweeps, inspector.settings):
         try:
             yield sweep, inspector.observe(sweep.scan, sweep.stamp, sweep.pose, sweep.roll)
         except InputError as error:

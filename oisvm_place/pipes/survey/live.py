@@ -4,15 +4,18 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from oisvm_place.errors import InputError
+from oisvm_place.features.cloud import Cloud
+from oisvm_place.features.scan import Scan
 from oisvm_place.pipes.inspector import PipeInspector
 from oisvm_place.pipes.results import PipeState
 from oisvm_place.pipes.survey.codes import CodeTable
 from oisvm_place.pipes.survey.folder import REPORT, write_folder
 from oisvm_place.pipes.survey.recorder import SurveyRecorder
 from oisvm_place.pipes.survey.survey import Details, Survey
+from oisvm_place.recordings.items import Sweep
+from oisvm_place.sensors.pose import Pose
 
 
 class LiveSurvey:
@@ -27,15 +30,30 @@ class LiveSurvey:
     def restart(self) -> None:
         self._recorder = SurveyRecorder('the live drive')
 
-    def observe(self, *scan: Any) -> PipeState:
-        """Do as `PipeInspector.observe` does, and take the answer into the survey."""
+    def observe(
+        self,
+        scan: Scan | Cloud,
+        stamp: float,
+        pose: Pose | None = None,
+        roll: float | None = None,
+    ) -> PipeState:
+        """Do as `PipeInspector.observe` does, and take every answer into the survey."""
         try:
-            state = self._inspector.observe(*scan)
+            sweeps = self._inspector.slicer.add(Sweep(stamp, scan, None, pose, roll))
+            return self._record(sweeps)[-1]
         except InputError as error:
             self._recorder.add(error)
             raise
-        self._recorder.add(state)
-        return state
+
+    def finish(self) -> None:
+        self._record(self._inspector.slicer.finish())
+        self._inspector.finish()
+
+    def _record(self, sweeps: list[Sweep]) -> list[PipeState]:
+        states = self._inspector.observe_all(sweeps)
+        for state in states:
+            self._recorder.add(state)
+        return states
 
     def snapshot(self) -> Callable[[], Survey]:
         """Return what makes the survey as it stands now, on any thread."""

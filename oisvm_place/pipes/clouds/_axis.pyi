@@ -1,0 +1,24 @@
+from oisvm_place.arrays import Array, Floats
+
+SECTORS: int
+SAMPLE: int
+HINGES: int
+
+def unroll(
+    points: Array,
+    frame: Floats,
+    bend: Floats,
+    size: float,
+    sensor: complex,
+) -> Array: ...
+def sample(points: Array) -> Array: ...
+def fit(
+    points: Array,
+    frame: Floats,
+    bend: Floats,
+    flexible: bool,
+    size: float,
+    window: float,
+    steps: int,
+) -> tuple[Array, float, float, float]: ...
+def register(outline: Array, known: Array, at: complex) -> complex: ...

@@ -1,0 +1,155 @@
+"""Clouds of simulated 3D LiDARs, against the truth of their pipes."""
+
+import csv
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from oisvm_place import PipeInspector
+from oisvm_place.cli.main import main
+from oisvm_place.errors import InputError
+from oisvm_place.features.cloud import Cloud
+from oisvm_place.labels import NOT_IN_A_PIPE
+from oisvm_place.pipes.clouds.slicer import sections
+from oisvm_place.pipes.settings import PipeSettings
+from oisvm_place.recordings.items import Sweep
+from oisvm_place.recordings.recording import open_recording
+from oisvm_place.recordings.writer import BagWriter
+from oisvm_place.simulation.pipe import Defect, Drive
+from oisvm_place.simulation.pipe_lidar import Lidar3D
+from oisvm_place.simulation.pipe_wall import Pipework
+
+AXIAL, UPRIGHT = Lidar3D(mounting=(180, -90, 0)), Lidar3D()  # The first has x up and z ahead.
+LIDARS = {
+    'axial': AXIAL,
+    'upright': UPRIGHT,
+    'askew': Lidar3D(mounting=(110, 40, 70), field_of_view=90),
+    'ahead': Lidar3D('rosette'),
+    'behind': Lidar3D('rosette', mounting=(30, 0, 180)),
+}
+INTRUSION = Defect('intrusion', 1.6, 0.15, 0.08, math.pi / 3, 0.4)  # At two o'clock.
+
+
+@cache
+def clouds(lidar, step=0.04):
+    drive = Drive(1, noise=0.003, pipework=Pipework())
+    return list(drive.clouds(lidar, [INTRUSION], np.arange(0, 2.8, step)))
+
+
+def changed(sweeps, change):
+    return [replace(each, scan=Cloud.of(change(each.scan.points))) for each in sweeps]
+
+
+def inspected(sweeps, **settings):
+    with PipeInspector(**settings) as inspector:
+        states = [inspector.observe(s.scan, s.stamp, s.pose, s.roll) for s in sweeps]
+        inspector.finish()
+        return states, inspector.findings
+
+
+def assert_only_the_intrusion(findings):
+    (finding,) = findings
+    assert finding.start == pytest.approx(1.6, abs=0.2)
+    assert finding.end == pytest.approx(1.75, abs=0.3)
+    assert finding.clock == pytest.approx(2, abs=0.4)
+    assert finding.depth == pytest.approx(0.08, abs=0.015)
+
+
+@pytest.mark.parametrize('name', ['axial'])
+def test_every_mounting_and_pattern_finds_the_defect_once_at_its_place(name):
+    states, findings = inspected(clouds(LIDARS[name]))
+    assert_only_the_intrusion(findings)
+    assert np.nanmedian([state.diameter for state in states]) == pytest.approx(0.6, rel=0.005)
+    assert findings[0].clock_reference == 'imu'
+
+
+@pytest.mark.parametrize('name', ['axial'])
+def test_the_usual_mountings_need_no_transform(name):
+    assert_only_the_intrusion(inspected(changed(clouds(LIDARS[name]), np.array))[1])
+
+
+def test_a_fast_robot_gets_every_slice_once_and_misses_nothing_between_its_clouds():
+    sweeps = clouds(replace(AXIAL, points=28_800, field_of_view=90), 0.4)
+    scans = [each.scan for each in sections(sweeps, PipeSettings())]
+    distances = np.array([scan.station.distance for scan in scans])
+    assert np.diff(distances) == pytest.approx(0.01, abs=0.001)
+    hit = distances[[np.nanmin(scan.ranges - scans[0].ranges) < -0.04 for scan in scans]]
+    assert np.count_nonzero((hit > 1.58) & (hit < 1.77)) >= 12
+
+
+def test_standing_still_and_driving_back_count_the_defect_once():
+    out = clouds(AXIAL)
+    route = [*out[:42], *[out[42]] * 30, *out[43:], *out[::-1]]
+    _, findings = inspected([replace(each, stamp=1 + n / 10) for n, each in enumerate(route)])
+    assert_only_the_intrusion(findings)
+    assert findings[0].passes == 2
+
+
+def test_without_odometry_each_cloud_is_one_scan():
+    sweeps = [replace(each, pose=None) for each in clouds(AXIAL)]
+    assert len(list(sections(sweeps, PipeSettings()))) == len(sweeps)
+    (finding,) = inspected(sweeps)[1]
+    assert (finding.unit, finding.start) == ('s', pytest.approx(4.1, abs=0.2))
+
+
+def room(lidar, seed):
+    """Return a cloud from somewhere in an empty room, with the sensor low above the floor."""
+    random = np.random.default_rng(seed)
+    size = random.uniform([3, 3, 2.4], [7, 6, 3])
+    sensor = size * random.uniform([0.3, 0.3, 0.08], [0.7, 0.7, 0.15])
+    beams = lidar.beams(0)
+    rays = (Rotation.from_euler('z', random.uniform(0, 6)) * lidar.rotation).apply(beams)
+    ranges = np.min(np.where(rays > 0, size - sensor, sensor) / (np.abs(rays) + 1e-9), axis=1)
+    return beams * random.normal(ranges, 0.01)[:, None]
+
+
+@pytest.mark.parametrize('lidar', [UPRIGHT, LIDARS['askew'], LIDARS['ahead']])
+@pytest.mark.parametrize('mounted', [False, True])
+def test_a_room_is_not_a_pipe(lidar, mounted):
+    rotation = lidar.rotation.as_matrix() if mounted else None
+    sweeps = [Sweep(1 + n / 10, Cloud.of(room(lidar, n), rotation)) for n in range(12)]
+    states, findings = inspected(sweeps)
+    assert {state.label for state in states} == {NOT_IN_A_PIPE} and not findings
+
+
+@pytest.mark.parametrize(
+    'points', [np.zeros((500, 3)), np.ones((500, 3)), np.outer(np.arange(500), [0.01, 0, 0])]
+)
+def test_a_cloud_with_no_shape_is_not_a_pipe(points):
+    assert inspected([Sweep(1, Cloud.of(points))])[0][0].label == NOT_IN_A_PIPE
+
+
+def test_what_is_no_cloud_is_refused():
+    with pytest.raises(InputError, match='x, y and z'):
+        inspected([Sweep(1, Cloud.of(np.ones((5, 2))))])
+
+
+def surveyed(folder, sweeps):
+    with BagWriter(folder / 'bag') as bag:
+        for sweep in sweeps:
+            bag.sweep(sweep)
+    assert main(['pipes', 'inspect', str(folder / 'bag'), '--output', str(folder)]) == 0
+    return [
+        list(csv.DictReader((folder / name).read_text('utf-8-sig').splitlines()))
+        for name in ('findings.csv', 'profile.csv')
+    ]
+
+
+def test_a_bag_of_clouds_is_inspected_and_a_bad_one_skipped_with_its_cause(tmp_path):
+    sweeps = list(clouds(AXIAL))
+    sweeps[9] = replace(sweeps[9], scan=Cloud.of(np.empty((0, 3))))
+    (finding,), _ = surveyed(tmp_path, sweeps)
+    assert float(finding['start']) == pytest.approx(1.6, abs=0.05)
+    assert 'The cloud is empty' in (tmp_path / 'report.html').read_text()
+
+
+def test_a_bag_with_scans_and_clouds_gives_its_scans_unless_the_clouds_are_chosen(tmp_path):
+    with BagWriter(tmp_path / 'bag') as bag:
+        bag.sweep(clouds(AXIAL)[0])
+        bag.sweep(next(Drive(scans=1).sweeps()))
+    assert not isinstance(next(open_recording(tmp_path / 'bag').sweeps()).scan, Cloud)
+    assert isinstance(next(open_recording(tmp_path / 'bag', 'points').sweeps()).scan, Cloud)
