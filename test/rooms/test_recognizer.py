@@ -74,7 +74,7 @@ def test_a_featureless_frame_is_unknown_and_is_not_learned(rooms, gray):
 def test_frames_past_max_rate_are_neither_used_nor_buffered(rooms, tours):
     for count, frame in enumerate(itertools.chain(*tours[1].values())):
         rooms.observe(frame, 100 + count / 30)
-    assert rooms.teacher.correct('hall').result().samples == 10
+    assert rooms.teacher.correct('hall', 102, 103.99).result().samples == 10
 
 
 def test_features_of_other_settings_are_refused_with_those_that_differ(tours):
