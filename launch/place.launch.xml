@@ -1,6 +1,7 @@
 <launch>
   <arg name="image" default="camera/image_raw" description="An Image or CompressedImage topic"/>
   <arg name="pose" default="pose" description="An Odometry or PoseWithCovarianceStamped topic, such as amcl_pose"/>
+  <arg name="map" default="map" description="An OccupancyGrid topic, whose walls shape the rooms"/>
   <arg name="cues" default="" description="Such as embedding,sift; by default the model's, or crfh,sift"/>
   <arg name="bag" default="" description="A recording to play in place of the sensor"/>
   <arg name="teach" default="" description="A labeled recording to play and teach first"/>
@@ -30,6 +31,7 @@
     <param name="launch.model_file" value="$(var model_file)" type="str"/>
     <param name="temporary" value="$(var replay)"/>
     <remap from="pose" to="$(var pose)"/>
+    <remap from="map" to="$(var map)"/>
   </node>
 
   <node pkg="oisvm_place" exec="player" namespace="$(var namespace)" output="screen" if="$(var replay)">

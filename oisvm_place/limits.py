@@ -3,6 +3,7 @@
 from oisvm_place.errors import InputError
 
 MAX_IMAGE_PIXELS = 64_000_000
+MAX_MAP_CELLS = 256_000_000
 MAX_BEAMS = 100_000
 MAX_POINTS = 4_000_000
 MAX_LABEL_LENGTH = 200

@@ -15,6 +15,7 @@ from oisvm_place.cli import (
     pipes_diff,
     rooms,
     rooms_idol2,
+    rooms_map,
     simulate,
     tune,
 )
@@ -31,6 +32,7 @@ def parser() -> argparse.ArgumentParser:
     about_rooms = commands.add_parser('rooms', help='recognize rooms in camera recordings')
     room_commands = about_rooms.add_subparsers(required=True, metavar='COMMAND')
     rooms.add_commands(room_commands)
+    rooms_map.add_commands(room_commands)
     tune.add_rooms_command(room_commands)
     rooms_idol2.add_commands(room_commands)
 

@@ -51,7 +51,7 @@ def _show(args: argparse.Namespace) -> None:
     from oisvm_place.experiments.scores import text_table
     from oisvm_place.teaching.disagreement import disagreement
 
-    with _store(args.model) as store, store.file.transaction():
+    with open_store(args.model) as store, store.file.transaction():
         contents = store.contents
         settings = {**contents.signature, **contents.settings} if contents.members else {}
         shares = disagreement(store, _kernel(store.kind, settings))
@@ -91,25 +91,25 @@ def _kernel(kind: str, stored: dict[str, str]) -> 'Kernel':
 
 
 def _undo(args: argparse.Namespace) -> None:
-    with _store(args.model, 'write') as store:
+    with open_store(args.model, 'write') as store:
         lesson = store.undo(args.lesson)
     print(f'Undid {described(lesson)}. {BACKUPS_KEEP_IT}')
 
 
 def _relabel(args: argparse.Namespace) -> None:
-    with _store(args.model, 'write') as store:
+    with open_store(args.model, 'write') as store:
         lesson = store.relabel(args.lesson, args.label)
     print(relabeled(lesson))
 
 
 def _rename(args: argparse.Namespace) -> None:
-    with _store(args.model, 'write') as store:
+    with open_store(args.model, 'write') as store:
         count = store.rename(args.old, args.new)
     print(f'Renamed {args.old} to {args.new} in {_lessons(count)}.')
 
 
 def _forget(args: argparse.Namespace) -> None:
-    with _store(args.model, 'write') as store:
+    with open_store(args.model, 'write') as store:
         count = store.forget(args.label)
     print(f'Forgot {args.label} and its {_lessons(count)}. {BACKUPS_KEEP_IT}')
 
@@ -117,7 +117,7 @@ def _forget(args: argparse.Namespace) -> None:
 def _backup(args: argparse.Namespace) -> None:
     from oisvm_place.store.backup import back_up
 
-    with _store(args.model) as store:
+    with open_store(args.model) as store:
         print(back_up(store.file, args.copy))
 
 
@@ -127,7 +127,7 @@ def _labels(args: argparse.Namespace) -> None:
 
     if args.output and args.output.exists():
         raise InputError(f'{args.output} exists already. Move it, or choose another name.')
-    with _store(args.model) as store:
+    with open_store(args.model) as store:
         lessons = store.contents.lessons.values()
     if untimed := sum(lesson.start is None for lesson in lessons):
         print(f'Left out {_lessons(untimed)} whose images had no stamps.', file=sys.stderr)
@@ -144,7 +144,7 @@ def _lessons(count: int) -> str:
     return counted(count, 'lesson')
 
 
-def _store(path: Path, access: str = 'read') -> 'closing[LessonStore]':
+def open_store(path: Path, access: str = 'read') -> 'closing[LessonStore]':
     """Nothing is trained, so any sound file opens. The next start learns what has changed."""
     from oisvm_place.store.lesson_store import LessonStore
 

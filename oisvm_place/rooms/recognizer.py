@@ -14,15 +14,17 @@ from oisvm_place.arrays import Array, Floats, Image
 from oisvm_place.errors import InputError
 from oisvm_place.features import cues as cue_features
 from oisvm_place.features.cues import Extractor, Features
-from oisvm_place.labels import known_label
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.solver import Solver
 from oisvm_place.rooms.corrections import meaning
 from oisvm_place.rooms.filter import RoomFilter, probabilities
+from oisvm_place.rooms.map_identity import latest_map_frame
+from oisvm_place.rooms.mapper import RoomMapper
 from oisvm_place.rooms.novelty import novelty_limit, probes, strangeness
+from oisvm_place.rooms.occupancy import OccupancyGrid, read_map
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
-from oisvm_place.rooms.room_map import central_pose, own_poses
+from oisvm_place.rooms.room_map import RoomMap
 from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.rooms.standing import StandingCheck
 from oisvm_place.sensors.clock import StreamClock
@@ -80,6 +82,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         super().__init__(RoomSettings(), given, _spec, model_file, live, copy)
         self._extractor = Extractor(self.settings)
         self._model = self.teacher.model
+        self.mapper = RoomMapper(self.teacher)
         self.restart()
 
     def _for_a_new_model(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -157,15 +160,23 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._room = room
         return room
 
+    def use_map(self, grid: OccupancyGrid | str | Path | None) -> None:
+        """Let the rooms fill the free space of a map, such as Nav2's map.yaml."""
+        if isinstance(grid, str | Path):
+            grid = read_map(grid, latest_map_frame(self.teacher.store.contents))
+        self.mapper.grid = grid
+        self.room_map()
+
+    def room_map(self) -> RoomMap:
+        return self.mapper.current().result().rooms
+
+    def room_at(self, pose: Pose) -> str:
+        """Return the room in which `pose` lies, or '' outside every room."""
+        return self.room_map().room_at(pose)
+
     def locate(self, label: str) -> Pose:
-        """Return a pose at which the robot was taught the room `label`, near its middle."""
-        contents = self.teacher.store.contents
-        poses = own_poses(contents, known_label(label, contents.label_counts()))
-        if not poses:
-            raise InputError(
-                f'{label!r} was taught without poses of its own. Give a pose while teaching it.'
-            )
-        return central_pose(poses)
+        """Return a goal near the middle of the room `label`, and well clear of a map's walls."""
+        return self.mapper.current().result().locate(label)
 
     def _filtered(self, sample: dict[str, Array] | None, stamp: float) -> Room:
         model = self.teacher.model

@@ -23,7 +23,7 @@ class Observation(NamedTuple):
     def checked(self) -> 'Observation':
         """Return it with plain floats, and without a pose that is not finite: a lost robot's."""
         stamp = None if self.stamp is None else checked_stamp(self.stamp)
-        pose = None if self.pose is None else _checked_pose(self.pose)
+        pose = None if self.pose is None else checked_pose(self.pose)
         return Observation(self.sample, stamp, pose, self.sensor, self.raw)
 
 
@@ -33,7 +33,7 @@ def checked_stamp(stamp: float) -> float:
     return float(stamp)
 
 
-def _checked_pose(given: Pose) -> Pose | None:
+def checked_pose(given: Pose) -> Pose | None:
     try:
         pose = Pose(*given)
         x, y, yaw, z = numbers = [float(n) for n in (pose.x, pose.y, pose.yaw, pose.z)]

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.folder import RATE
 from oisvm_place.recordings.items import Frame
+from oisvm_place.rooms.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyGrid
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.indoors.camera import Sensor
 from oisvm_place.simulation.indoors.furniture import CATALOG
@@ -18,6 +20,7 @@ from oisvm_place.simulation.indoors.route import route
 from oisvm_place.simulation.indoors.scene import Scene
 
 FRAMES_PER_ROOM = 40
+MAP_MARGIN = 1.0  # Meters.
 
 
 class Building:
@@ -34,6 +37,22 @@ class Building:
         self._kinds = [_kind(name) for name in self.names]
         self._seed = seed
         self._spaces = floor_plan(len(self.names), np.random.default_rng(seed))
+
+    def floors(self) -> dict[str, tuple[float, float, float, float]]:
+        """Return each room's west, south, east and north wall."""
+        spaces = zip(self.names, self._spaces)
+        return {name: (each.west, each.south, each.east, each.north) for name, each in spaces}
+
+    def map(self, resolution: float = 0.05) -> OccupancyGrid:
+        """Return the walls as SLAM would map them, without the furniture."""
+        edges = np.array([(s.west, s.south, s.east, s.north) for s in self._spaces])
+        corner = edges[:, :2].min(axis=0) - MAP_MARGIN
+        boxes = ((edges - np.tile(corner, 2)) / resolution).round().astype(int)
+        free = np.zeros(boxes[:, 3:1:-1].max(axis=0) + round(MAP_MARGIN / resolution), bool)
+        for west, south, east, north in boxes:
+            free[south:north, west:east] = True
+        cells = np.select([free, maximum_filter(free, 3)], [FREE, OCCUPIED], UNKNOWN)
+        return OccupancyGrid(cells.astype(np.int8), resolution, Pose(corner[0], corner[1], 0))
 
     def tour(
         self,

@@ -57,6 +57,7 @@ class Teacher:
         self._spec, self.store, self.settings = spec, store, settings
         self.signature = _agreed_signature(spec, store)
         store.kind = spec.kind
+        self.map_id = ''  # Of the map in which the poses of new lessons lie.
         self._buffer = Buffer()
         self._tour: _OpenLesson | None = None
         self._compared: tuple[object, Future[dict[int, float]]] = None, Future()
@@ -268,7 +269,7 @@ class Teacher:
 
         def change() -> Lesson:
             stored = store.resume(lesson.uid) if begun else store.begin(lesson.uid, lesson.label)
-            meant = Meaning()
+            stored, meant = replace(stored, map_id=self.map_id or stored.map_id), Meaning()
             if lesson.is_correction and (interpret := self._spec.interpret):
                 again = _taught_from(store, usable) if lesson.open_start else None
                 open_start = lesson.open_start and again is None

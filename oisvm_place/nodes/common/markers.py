@@ -31,10 +31,16 @@ class Drawing(ABC):
             return
         self.stale = False
         if markers := list(self.draw()):
-            for number, each in enumerate(markers, 1):
-                each.id = number
-            clear = Marker(header=markers[0].header, action=Marker.DELETEALL)
-            self._publisher.publish(MarkerArray(markers=[clear, *markers]))
+            self._publisher.publish(replacing(markers, markers[0].header.frame_id))
+
+
+def replacing(markers: Sequence[Marker], frame: str) -> MarkerArray:
+    """Return a message that shows `markers` in place of all before it."""
+    for number, each in enumerate(markers, 1):
+        each.id = number
+    clear = Marker(action=Marker.DELETEALL)
+    clear.header.frame_id = frame
+    return MarkerArray(markers=[clear, *markers])
 
 
 def point(x: float, y: float, z: float) -> Point:
@@ -59,7 +65,7 @@ def marker(
     size = float(size)
     if kind == Marker.TEXT_VIEW_FACING:
         made.scale = Vector3(x=size / 3, z=size)  # x is the width of a space.
-    elif kind == Marker.LINE_LIST:
+    elif kind in (Marker.LINE_LIST, Marker.LINE_STRIP):
         made.scale = Vector3(x=size)
     else:
         made.scale = Vector3(x=size, y=size, z=size)

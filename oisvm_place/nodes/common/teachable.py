@@ -134,8 +134,8 @@ class TeachableNode(BaseNode[M]):
 
         self.create_service(kind, f'{self.prefix}/{name}', reply, callback_group=self._waiting)
 
-    async def _trained(self, work: 'Future[T]') -> T:
-        """Wait for the trainer thread, while the executor goes on answering."""
+    async def finished(self, work: 'Future[T]') -> T:
+        """Wait for another thread, while the executor goes on answering."""
         done = rclpy.task.Future(executor=self.spinner)
 
         def resume(_: object) -> None:
@@ -148,7 +148,7 @@ class TeachableNode(BaseNode[M]):
 
     def _offer_operation(self, kind: type, name: str, start: Callable[[Any], Future]) -> None:
         async def serve(request: Any, response: Any) -> str:
-            reply: Reply = await self._trained(start(request))
+            reply: Reply = await self.finished(start(request))
             if reply.lesson and hasattr(response, 'lesson'):
                 response.lesson = filled(msg.Lesson, reply.lesson, disagreement=0.0)
                 if name != 'undo':
@@ -160,7 +160,7 @@ class TeachableNode(BaseNode[M]):
     async def _lessons(self, request: Any, response: Any) -> Any:
         shares: dict[int, float] = {}
         try:
-            shares = await self._trained(self.teacher.disagreement())
+            shares = await self.finished(self.teacher.disagreement())
         except InputError as error:
             self.get_logger().warning(f'The lessons could not be compared: {error}')
         response.lessons = [

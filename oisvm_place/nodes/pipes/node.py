@@ -79,7 +79,7 @@ class PipeNode(TeachableNode[PipeParameters]):
         details = Details(*(getattr(request, name) for name in Details._fields))
         settings = self.settings
         work = self._survey.write_report(self.model_path, details, request.length, settings.codes)
-        response.path = str((await self._trained(work)).absolute())
+        response.path = str((await self.finished(work)).absolute())
         passing = settings.temporary and not settings.model_file
         return f'Wrote {response.path}' + ' (copy it: the folder is deleted at exit)' * passing
 

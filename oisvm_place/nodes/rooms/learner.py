@@ -2,22 +2,21 @@
 
 from array import array
 from concurrent.futures import Future
-from typing import Any
 
-from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 
 from oisvm_place import msg, srv
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.common.inputs import Stream
-from oisvm_place.nodes.common.messages import filled, pose_message
+from oisvm_place.nodes.common.messages import filled
 from oisvm_place.nodes.common.process import Stop
 from oisvm_place.nodes.common.robot_inputs import RobotInputs
 from oisvm_place.nodes.common.teachable import TeachableNode, given
 from oisvm_place.nodes.rooms.camera_settings import TOPIC, settings_message
 from oisvm_place.nodes.rooms.markers import RoomMarkers
 from oisvm_place.nodes.rooms.messages import BLANK, features_from
+from oisvm_place.nodes.rooms.room_map import MapInterface
 from oisvm_place.nodes.rooms.settings import LearnerParameters
 from oisvm_place.rooms.recognizer import RoomRecognizer
 from oisvm_place.sensors.messages import stamp_of
@@ -30,7 +29,7 @@ class LearnerNode(TeachableNode[LearnerParameters]):
     def __init__(self, stop: Stop) -> None:
         super().__init__('learner_node', stop)
         self._recognizer: RoomRecognizer = self.open(RoomRecognizer, LearnerParameters)
-        self.offer(srv.Locate, 'locate', self._locate)
+        self.map = MapInterface(self, self._recognizer.mapper)
         self._rooms = self.create_publisher(msg.Room, 'place/room', 10)
         self._requests = self.create_publisher(msg.Room, 'place/label_request', 1)
         self._names = self.create_publisher(String, 'place/room_name', latched())
@@ -87,10 +86,3 @@ class LearnerNode(TeachableNode[LearnerParameters]):
 
     def learned(self, lesson: msg.Lesson) -> None:
         self._markers.relabel(lesson)
-
-    async def _locate(self, request: Any, response: Any) -> str:
-        pose = self._recognizer.locate(request.label)
-        response.pose = PoseStamped(pose=pose_message(pose))
-        response.pose.header.frame_id = pose.frame
-        response.pose.header.stamp = self.get_clock().now().to_msg()
-        return f'{request.label} is at x {pose.x:.2f}, y {pose.y:.2f} in the frame {pose.frame}.'

@@ -1,22 +1,26 @@
-"""The rviz drawing of rooms: a label over the robot, and its trail colored by room."""
+"""The rviz drawing of rooms: their outlines, a label over the robot, and its trail."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from visualization_msgs.msg import Marker
+from visualization_msgs.msg import Marker, MarkerArray
 
 from oisvm_place import msg
 from oisvm_place.colors import color_of
 from oisvm_place.nodes.common.base import BaseNode
-from oisvm_place.nodes.common.markers import WHITE, Drawing, marker, point, text
+from oisvm_place.nodes.common.markers import WHITE, Drawing, marker, point, replacing, text
+from oisvm_place.rooms.room_map import RoomMap
 from oisvm_place.sensors.clock import jumped_back
 from oisvm_place.sensors.messages import stamp_of
 from oisvm_place.sensors.pose import Pose
+from oisvm_place.sensors.transforms import is_map
 
 CELL = 0.25  # Meters.
 MAX_CELLS = 4000
+LINE_WIDTH = 0.08  # Meters.
 
 
 class Visit(NamedTuple):
@@ -71,5 +75,17 @@ class RoomMarkers(Drawing):
             color = color_of(label)
             points = [point(x, y, -CELL / 2) for x, y in places]
             yield marker(Marker.CUBE_LIST, 'trail', frame, color, CELL, points=points)
-            if label not in ('', self._label):  # The robot carries the name of its own room.
+            # The robot carries the name of its own room, and on a map the outlines have theirs.
+            if label not in ('', self._label) and not is_map(frame):
                 yield text(label, 'rooms', frame, WHITE, 0.4, (*np.median(places, axis=0), 0.8))
+
+
+def outline_markers(rooms: RoomMap) -> MarkerArray:
+    markers = []
+    for label, (polygons, goal) in rooms.outlines.items():
+        for ring in chain.from_iterable(polygons):
+            points = [point(x, y, LINE_WIDTH / 2) for x, y in ring.tolist()]
+            shape = Marker.LINE_STRIP, 'outlines', rooms.frame, color_of(label), LINE_WIDTH
+            markers.append(marker(*shape, points=points))
+        markers.append(text(label, 'names', rooms.frame, color_of(label), 0.5, (*goal[:2], 0.8)))
+    return replacing(markers, rooms.frame)

@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from oisvm_place.cli.main import main
+from oisvm_place.simulation.building import Building
+
+TOUR = Path(__file__).parents[2] / 'rosbags/rooms_teach'
+
+
+@pytest.fixture(scope='module')
+def folder(tmp_path_factory):
+    folder, grid = tmp_path_factory.mktemp('map'), Building().map()
+    picture = np.select([grid.cells == 0, grid.cells < 0], [254, 205]).astype(np.uint8)
+    cv2.imwrite(str(folder / 'map.pgm'), picture[::-1])
+    for name, x in ('map', grid.origin.x), ('other', 40):
+        (folder / f'{name}.yaml').write_text(
+            f'image: map.pgm\nresolution: 0.05\norigin: [{x}, {grid.origin.y}, 0]\n'
+            'negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n'
+        )
+    assert not main(['rooms', 'teach', str(TOUR), '--model', f'{folder}/m', '--cues', 'crfh'])
+    return folder
+
+
+def test_each_room_is_a_feature_of_its_true_size(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    assert not main(['rooms', 'map', 'm', '--map', 'map.yaml', '--output', 'rooms.geojson'])
+    features = json.loads(Path('rooms.geojson').read_text())['features']
+    areas = {each['properties']['name']: each['properties']['area'] for each in features}
+    true = {name: (e - w) * (n - s) for name, (w, s, e, n) in Building().floors().items()}
+    assert areas == pytest.approx(true, rel=0.06)
+
+
+def test_without_options_it_prints_outlines_around_the_poses(folder, capsys):
+    capsys.readouterr()
+    assert not main(['rooms', 'map', f'{folder}/m'])
+    assert len(json.loads(capsys.readouterr().out)['features']) == 5
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'words'),
+    [
+        (['m', '--map', 'other.yaml'], 'not taught on the map other.yaml'),
+        (['m', '--map', 'map.pgm'], 'YAML'),
+        (['m', '--output', './m'], 'would overwrite'),
+        (['nothing'], 'no model file'),
+    ],
+)
+def test_a_mistake_is_named(folder, monkeypatch, capsys, arguments, words):
+    monkeypatch.chdir(folder)
+    assert main(['rooms', 'map', *arguments]) == 1
+    assert words in capsys.readouterr().err
