@@ -62,6 +62,6 @@ def test_a_name_is_drawn_by_the_installed_font_that_has_it(installed, tmp_path, 
 def test_without_a_font_names_stay_apart_and_one_warning_says_what_to_install(
     installed, tmp_path, caplog
 ):
-    assert ink(tmp_path / 'a.png', '厨房 ห้องครัว रसोई')
+    assert ink(tmp_path / 'a.png', '厨房 ห้องครัว रसोई' * 9)
     assert fonts.drawable('küche кухня 厨房') == 'küche кухня [53A8][623F]'
     assert len(caplog.messages) == 1 and 'fonts-noto-cjk' in caplog.text

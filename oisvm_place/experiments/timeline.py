@@ -53,7 +53,9 @@ class Timeline:
                 recorded, answered = (_spans(edges, row, name) for row in (truths, answers))
                 lanes.broken_barh(recorded, (lane - 0.45, 0.9), color=color_of(name), alpha=0.22)
                 lanes.broken_barh(answered, (lane - 0.25, 0.5), facecolor=color_of(name))
-            lanes.set_yticks(range(len(names)), [drawable(name) or '(unknown)' for name in names])
+            lanes.set_yticks(
+                range(len(names)), [_short(drawable(name)) or '(unknown)' for name in names]
+            )
             lanes.set_ylim(len(names) - 0.5, -0.5)
             key = ' (solid: answered; pale: labeled)' if any(truths) else ''
             lanes.set_title(f'{drawable(self._title)}{key}', loc='left')
@@ -61,6 +63,11 @@ class Timeline:
             below.set(xlabel='seconds', ylabel='confidence', xlim=(0, edges[-1]), ylim=(0, 1))
             with written_whole(self._path) as partial:
                 figure.savefig(partial)
+
+
+def _short(name: str) -> str:
+    """A longer name would leave no room for the plot."""
+    return name if len(name) <= 40 else f'{name[:39]}…'
 
 
 def _spans(
