@@ -145,7 +145,8 @@ def _onnxruntime() -> Any:
         import onnxruntime
     except ImportError as error:
         raise InputError(
-            'The network needs ONNX Runtime. Run `pip install onnxruntime`.'
+            'The network needs ONNX Runtime. Follow "Install" in first-robot.md, or without ROS '
+            'run `pip install onnxruntime`.'
         ) from error
     return onnxruntime
 

@@ -1,11 +1,14 @@
 """The learner alone decides how its cameras describe frames."""
 
 import pytest
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 
 from local_ros import stop
 from oisvm_place import RoomRecognizer, msg
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.rooms.camera_settings import check_agreement, expected_of_learner
+from oisvm_place.nodes.rooms.messages import image_message
 from oisvm_place.nodes.rooms.settings import LearnerParameters
 from ros_probe import wait_for
 
@@ -25,6 +28,15 @@ def test_a_camera_waits_for_the_learner_and_follows_its_restart(robot, camera_of
     robot.start('learner_node', cues='sift', temporary=True)
     camera.connect(views[0][0])
     wait_for(lambda: [each.name for each in features[-1].arrays] == ['sift'])
+
+
+def test_without_a_learner_a_camera_describes_frames_for_another_reader(robot, views):
+    robot.start('camera_node', cues='crfh')
+    features = robot.probe.listen(msg.Features, 'place/features')
+    images = robot.probe.publisher(Image, 'image')
+    frame = image_message(views[0][0], Header())
+    wait_for(lambda: images.publish(frame) or features)
+    assert [each.name for each in features[0].arrays] == ['crfh']
 
 
 def test_a_camera_follows_the_learners_max_rate(robot, camera_of, views):

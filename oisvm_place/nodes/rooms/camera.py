@@ -1,5 +1,6 @@
 """camera_node: images in, features out."""
 
+import time
 from typing import Any
 
 from rclpy.parameter import Parameter
@@ -15,9 +16,11 @@ from oisvm_place.nodes.common.threads import limit_threads
 from oisvm_place.nodes.rooms import camera_settings
 from oisvm_place.nodes.rooms.messages import BLANK, features_message, image_message
 from oisvm_place.nodes.rooms.overlay import draw_overlay
-from oisvm_place.nodes.rooms.settings import CameraParameters
+from oisvm_place.nodes.rooms.settings import CameraParameters, LearnerParameters
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.sensors.messages import image_from, stamp_of
+
+DISCOVERY_SECONDS = 0.5  # A learner's settings are found by then, once its subscription is.
 
 
 class CameraNode(BaseNode[CameraParameters]):
@@ -28,6 +31,7 @@ class CameraNode(BaseNode[CameraParameters]):
         self._extract: Extractor | None = None
         self._learners_rate: float | None = None
         self._thinned = 0
+        self._alone_since: float | None = None
         self._frame: Any = None
         self._rooms: Any = None
         self._features = self.create_publisher(msg.Features, 'place/features', 10)
@@ -58,18 +62,33 @@ class CameraNode(BaseNode[CameraParameters]):
         learner = camera_settings.settings_from(message)
         camera_settings.check_agreement(self._expected, learner)
         self._expected.pop('max_rate', None)  # From now on, the learner may change it live.
-        cues = camera_settings.cue_settings(learner, self.settings)
-        if not self._extract or self._extract.settings != cues:
-            self._extract = Extractor(cues)
-            self._extract.load()
-            topic = self.resolve_topic_name('image')
-            self.get_logger().info(f'Describing {topic} by {",".join(cues.cues)}.')
-        camera_settings.check_digest(self._extract, message.embedding_digest)
+        camera_settings.check_digest(self._follow(learner), message.embedding_digest)
+
+    def _follow(self, learner: LearnerParameters) -> Extractor:
         if learner.max_rate != self._learners_rate:
             self._learners_rate = learner.max_rate
             self.set_parameters([Parameter('max_rate', value=learner.max_rate)])
+        cues = camera_settings.cue_settings(learner, self.settings)
+        if not self._extract or self._extract.settings != cues:
+            extractor = Extractor(cues)
+            extractor.load()
+            self._extract = extractor
+            topic = self.resolve_topic_name('image')
+            self.get_logger().info(f'Describing {topic} by {",".join(cues.cues)}.')
+        return self._extract
+
+    def _read_without_a_learner(self) -> bool:
+        """Tell whether only a recorder or a user's own node wants the features."""
+        learners = self.count_publishers(self._learner.topic_name)
+        if learners or not self._features.get_subscription_count():
+            self._alone_since = None
+            return False
+        self._alone_since = self._alone_since or time.monotonic()
+        return time.monotonic() - self._alone_since > DISCOVERY_SECONDS
 
     def _on_image(self, message: Image | CompressedImage) -> None:
+        if not self._extract and self._read_without_a_learner():
+            self._follow(LearnerParameters().changed(self._expected))
         if not self._extract:
             return
         if not self._limiter.admit(stamp_of(message)):
