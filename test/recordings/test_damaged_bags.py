@@ -122,6 +122,19 @@ def test_both_sides_of_a_bad_stretch_are_read(tmp_path, caplog, kind, index_is_l
     assert {*range(1, 25), *range(70, COUNT - 1)} <= set(numbers) and len(numbers) < COUNT
 
 
+@pytest.mark.parametrize('kind', ['mcap', 'bag'])
+def test_garbage_inside_a_chunk_without_a_checksum_costs_only_what_it_hit(tmp_path, caplog, kind):
+    file = record(tmp_path / 'tour', kind, range(1, 9))
+    content = bytearray(file.read_bytes())
+    if kind == 'mcap':
+        chunk = 8 + 9 + struct.unpack_from('<Q', content, 9)[0]
+        content[chunk + 33 : chunk + 37] = bytes(4)
+    after = content.index(pixels(2)) + len(pixels(2))
+    content[after : after + 50] = b'\xfe' * 50
+    file.write_bytes(content)
+    assert read(file) == [1, 2, 4, 5, 6, 7, 8] and 'damaged' in caplog.text
+
+
 @pytest.mark.parametrize('kind', ['db3', 'mcap', 'bag'])
 @pytest.mark.parametrize('cut', [0, 50_000])
 def test_a_time_can_be_sought_in_a_whole_or_a_cut_bag(tmp_path, kind, cut):

@@ -17,24 +17,35 @@ class IndexedFile:
     """An MCAP file or a ROS 1 bag."""
 
     def summary(self, path: Path) -> Summary:
-        with self._reader(path) as reader:
-            counts: Counter[Topic] = Counter()
+        counts: Counter[Topic] = Counter()
+        reader: Any
+        with rosbag2.Reader(path) if path.suffix == '.mcap' else _Ros1Totals(path) as reader:
             for connection in reader.connections:
-                if getattr(connection.ext, 'serialization_format', 'cdr') == 'cdr':
-                    counts[Topic(connection.topic, connection.msgtype)] += connection.msgcount
+                topic = Topic(connection.topic, connection.msgtype)
+                if isinstance(reader, _Ros1Totals):
+                    counts[topic] += reader.count(connection.id)
+                elif connection.ext.serialization_format == 'cdr':
+                    counts[topic] += connection.msgcount
             return Summary(+counts, reader.start_time, reader.end_time)
 
     def messages(
         self, path: Path, topics: Collection[Topic], start: int
     ) -> Iterator[tuple[Topic, int, bytes]]:
-        with self._reader(path) as reader:
+        with (rosbag2 if path.suffix == '.mcap' else rosbag1).Reader(path) as reader:
             topic_of = {c.id: Topic(c.topic, c.msgtype) for c in reader.connections}
             wanted = [c for c in reader.connections if topic_of[c.id] in topics]
             for connection, time, data in reader.messages(wanted, start or None):
                 yield topic_of[connection.id], time, data
 
-    def _reader(self, path: Path) -> Any:
-        return (rosbag2 if path.suffix == '.mcap' else rosbag1).Reader(path)
+
+class _Ros1Totals(rosbag1.Reader):
+    """Counts messages by the chunks' totals, without reading where each message lies."""
+
+    def read_index_data(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def count(self, connection: int) -> int:
+        return sum(chunk.connection_counts.get(connection, 0) for chunk in self.chunk_infos)
 
 
 class IndexedDatabase:

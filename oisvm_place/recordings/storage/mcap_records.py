@@ -21,6 +21,8 @@ _OPCODES = frozenset(Opcode)
 _CHUNK = re.compile(
     rb'\x06.{4}\0{4}.{20}\0{4}.{4}(?:\0{4}|\x04\0{3}zstd|\x03\0{3}lz4).{4}\0{4}', re.DOTALL
 )
+_IN_CHUNKS = frozenset([Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE])
+_MESSAGE = re.compile(rb'\x05(?=.{4}\0{4}.{6}(?P<time>.{8}))', re.DOTALL)
 _DECOMPRESSORS: dict[str, Any] = {
     'lz4': lambda data: lz4.frame.LZ4FrameDecompressor().decompress(data),
     'zstd': lambda data: zstandard.ZstdDecompressor().decompressobj().decompress(data),
@@ -55,7 +57,8 @@ def messages(file: Any, offset: int, known: dict[Any, Any]) -> Iterator[tuple[in
     opcode, length = _PREFIX.unpack_from(file, offset)
     end = offset + _PREFIX.size + length
     if opcode != Opcode.CHUNK:
-        return _messages_in(file[offset:end] if end <= len(file) else b'', known)
+        whole = opcode in _IN_CHUNKS and end <= len(file)
+        return _messages_in(file[offset:end] if whole else b'', known)
     if not _CHUNK.match(file, offset):
         return iter(())
     chunk = Chunk.read(ReadDataStream(BytesIO(file[offset + _PREFIX.size : end])))
@@ -63,16 +66,22 @@ def messages(file: Any, offset: int, known: dict[Any, Any]) -> Iterator[tuple[in
     if end <= len(file) and chunk.uncompressed_crc not in (0, zlib.crc32(records)):
         list(_messages_in(records, known))  # Other chunks need the channels that it names.
         return iter(())
-    return _messages_in(records, known)
+    return _messages_in(records, known, range(chunk.message_start_time, chunk.message_end_time + 1))
 
 
-def _messages_in(records: bytes, known: dict[Any, Any]) -> Iterator[tuple[int, int, bytes]]:
+def _messages_in(
+    records: bytes, known: dict[Any, Any], times: range = range(0)
+) -> Iterator[tuple[int, int, bytes]]:
+    """Past damaged bytes, go on at the next message that was recorded at one of `times`."""
     at = 0
     while at + _PREFIX.size <= len(records):
         opcode, length = _PREFIX.unpack_from(records, at)
+        if opcode not in _IN_CHUNKS or not 0 < length <= len(records) - at - _PREFIX.size:
+            later = _MESSAGE.finditer(records, at + 1)
+            starts = (m.start() for m in later if int.from_bytes(m['time'], 'little') in times)
+            at = next(starts, len(records))
+            continue
         at += _PREFIX.size + length
-        if at > len(records) or not length:
-            return
         stream = ReadDataStream(BytesIO(records[at - length : at]))
         if opcode == Opcode.MESSAGE:
             message = Message.read(stream, length)

@@ -15,8 +15,9 @@ from oisvm_place.recordings.storage.summary import Topic
 
 _MAGIC = b'#ROSBAG V2.0\n'
 _LENGTH = struct.Struct('<I')
-# A chunk's header has 40 or 41 bytes, and its three fields come in any order.
+# A chunk's header has 40 or 41 bytes, and a message's 38. Their three fields come in any order.
 _CHUNK = re.compile(rb'[()]\0{3}(?:\x04\0{3}op=\x05|[\x0f\x10]\0{3}compression=|\x09\0{3}size=)')
+_MESSAGE = re.compile(rb'&\0{3}(?:\x04\0{3}op=\x02|\x09\0{3}conn=|\x0d\0{3}time=)')
 _DECOMPRESSORS: dict[str, Any] = {
     'bz2': bz2.BZ2Decompressor,
     'lz4': lz4.frame.LZ4FrameDecompressor,
@@ -51,7 +52,11 @@ def messages(file: Any, offset: int, known: dict[Any, Any]) -> Iterator[tuple[in
 
 def _messages_in(records: bytes, known: dict[Any, Any]) -> Iterator[tuple[int, int, bytes]]:
     end = 0
-    while (record := _record(records, end)) and record[2] <= len(records):
+    while end < len(records):
+        if not (record := _record(records, end)) or record[2] > len(records):
+            found = _MESSAGE.search(records, end + 1)
+            end = found.start() if found else len(records)
+            continue
         header, start, end = record
         if header.get_uint8('op') == RecordType.MSGDATA:
             yield header.get_uint32('conn'), header.get_time('time'), records[start:end]
