@@ -29,11 +29,13 @@
   <!-- Without it, SciPy can fall back on the slow reference BLAS. -->
   <exec_depend>libopenblas-dev</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-joblib</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-prompt-toolkit</exec_depend>
+  <exec_depend>python3-qrcode</exec_depend>
   <!-- It brings threadpoolctl, which has no key of its own. -->
   <exec_depend>python3-sklearn</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>

@@ -1,0 +1,1 @@
+"""The page in a browser, and its server. No ROS."""

@@ -1,0 +1,1 @@
+"""What the page shows of a running robot, and what it may ask of it."""
