@@ -3,25 +3,25 @@
 import argparse
 import sys
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from oisvm_place.cli import model_merge
+from oisvm_place.cli.models import open_store, settings_of
 from oisvm_place.cli.options import Commands, print_result
 from oisvm_place.errors import InputError
 from oisvm_place.teaching.wording import counted, described, relabeled
 
 if TYPE_CHECKING:
     from oisvm_place.kernels.base import Kernel
-    from oisvm_place.store.lesson_store import LessonStore
 
 BACKUPS_KEEP_IT = 'Backups made earlier still hold it.'
 
 
 def add_commands(commands: Commands) -> None:
-    about = commands.add_parser('model', help='list, mend, erase and back up lessons')
+    about = commands.add_parser('model', help='list, mend, erase, merge and back up lessons')
     actions = about.add_subparsers(required=True, metavar='COMMAND')
 
     def action(name: str, run: Callable[..., None], help: str) -> argparse.ArgumentParser:
@@ -45,6 +45,7 @@ def add_commands(commands: Commands) -> None:
     backup.add_argument('copy', type=Path, nargs='?', help='default: a dated file beside it')
     labels = action('labels', _labels, 'write the lessons as labels for the recorded tour')
     labels.add_argument('output', type=Path, nargs='?', help='default: standard output')
+    model_merge.add_command(actions)
 
 
 def _show(args: argparse.Namespace) -> None:
@@ -82,12 +83,9 @@ def _show(args: argparse.Namespace) -> None:
 def _kernel(kind: str, stored: dict[str, str]) -> 'Kernel':
     from oisvm_place.features.cues import cue_kernel
     from oisvm_place.pipes.learning import pipe_kernel
-    from oisvm_place.pipes.settings import PipeSettings
-    from oisvm_place.rooms.settings import RoomSettings
 
-    if kind == 'pipes':
-        return pipe_kernel(PipeSettings().changed(PipeSettings().kept_among(stored, taught=True)))
-    return cue_kernel(RoomSettings().changed(RoomSettings().kept_among(stored, taught=True)))
+    settings = settings_of(kind, stored)
+    return pipe_kernel(settings) if kind == 'pipes' else cue_kernel(settings)
 
 
 def _undo(args: argparse.Namespace) -> None:
@@ -142,12 +140,3 @@ def _labels(args: argparse.Namespace) -> None:
 
 def _lessons(count: int) -> str:
     return counted(count, 'lesson')
-
-
-def open_store(path: Path, access: str = 'read') -> 'closing[LessonStore]':
-    """Nothing is trained, so any sound file opens. The next start learns what has changed."""
-    from oisvm_place.store.lesson_store import LessonStore
-
-    if not path.expanduser().exists():
-        raise InputError(f'There is no model file at {path}.')
-    return closing(LessonStore(path, access))

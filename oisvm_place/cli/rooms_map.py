@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from oisvm_place.cli.model import open_store
+from oisvm_place.cli.models import open_store
 from oisvm_place.cli.options import FILE, Commands
 from oisvm_place.errors import InputError
 from oisvm_place.files import write_whole

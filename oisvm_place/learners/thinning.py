@@ -1,5 +1,6 @@
 """Which samples go when there are too many."""
 
+import heapq
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,27 +24,40 @@ def gaps_between(samples: Sequence[Sample], kernel: Kernel) -> Floats:
     return np.append(1.0, np.clip((total - 2 * shared) / np.maximum(abs(total), 1e-12), 0, 1))
 
 
-def thin(classes: Indices, gaps: Floats, excess: int) -> tuple[Mask, Floats]:
+def thin(
+    classes: Indices, gaps: Floats, excess: int, needed: Mask | None = None
+) -> tuple[Mask, Floats]:
     """Return which samples stay when `excess` of them go, and the wider gaps that this leaves.
 
     The largest labels give up samples, so each stays represented. Within a label, the sample that
-    adds least to the one before it goes first.
+    adds least to the one before it goes first. Those that are `needed` stay.
     """
+    needed = np.zeros(len(gaps), bool) if needed is None else needed
     counts = np.bincount(classes)
-    shares = np.zeros_like(counts)
-    for _ in range(min(excess, counts.sum() - np.count_nonzero(counts))):
-        shares[np.argmax(counts - shares)] += 1
-    gaps = gaps.copy()
-    kept = np.ones(len(gaps), bool)
-    for number in np.flatnonzero(shares):
-        members = np.flatnonzero(classes == number)
-        worth = np.linspace(OLDEST_WORTH, 1, len(members))
-        loss = gaps[members] * worth
-        for _ in range(shares[number]):
-            least = int(loss.argmin())
-            kept[members[least]], loss[least] = False, np.inf
-            after = least + int(np.isfinite(loss[least:]).argmax())
-            if after > least:  # Likeness to a farther neighbor is about the product of the steps'.
-                gaps[members[after]] = 1 - (1 - gaps[members[after]]) * (1 - gaps[members[least]])
-                loss[after] = gaps[members[after]] * worth[after]
+    spare = counts - np.bincount(classes[needed], minlength=len(counts)).clip(1)
+    owners = np.repeat(np.arange(len(counts)), spare.clip(0))
+    given_before = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    givers = owners[np.argsort(given_before - counts[owners], kind='stable')[: max(0, excess)]]
+    gaps, kept = gaps.copy(), np.ones(len(gaps), bool)
+    for number, share in zip(*np.unique(givers, return_counts=True)):
+        own = np.flatnonzero(classes == number)
+        kept[own], gaps[own] = _thinned(gaps[own].tolist(), needed[own].tolist(), share)
+    return kept, gaps
+
+
+def _thinned(gaps: list[float], needed: list[bool], share: int) -> tuple[list[bool], list[float]]:
+    count = len(gaps)
+    worth, kept = np.linspace(OLDEST_WORTH, 1, count).tolist(), [True] * count
+    previous, following = [*range(-1, count)], [*range(1, count + 2)]
+    losses = [(gaps[i] * worth[i], i) for i in range(count) if not needed[i]]
+    heapq.heapify(losses)
+    for _ in range(share):
+        # Gaps only widen, so a loss need not be brought up to date until it seems the least.
+        while (loss := gaps[least := losses[0][1]] * worth[least]) > losses[0][0]:
+            heapq.heapreplace(losses, (loss, least))
+        heapq.heappop(losses)
+        kept[least], before, after = False, previous[least], following[least]
+        following[before], previous[after] = after, before
+        if after < count:  # Likeness to a farther neighbor is about the product of the steps'.
+            gaps[after] = 1 - (1 - gaps[after]) * (1 - gaps[least])
     return kept, gaps

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,19 +34,23 @@ class Contents:
     facts: Mapping[str, Any]  # `kind` is 'rooms' or 'pipes', and `last_lesson` the latest id.
     signature: Mapping[str, str]  # The settings that shaped the samples.
     settings: Mapping[str, str]  # The others.
-    lessons: Mapping[int, Lesson]
+    lessons: Mapping[int, Lesson]  # In the order of teaching, which a merge parts from the ids'.
     members: Mapping[int, Member]
     erased: Mapping[str, None]  # The uids of erased lessons, which a merge must not bring back.
 
     @cached_property
     def training_set(self) -> TrainingSet:
         # A dict keeps a key where it first came, with the value that came last.
-        latest = {m.sample: m for m in sorted(self.members.values(), key=itemgetter(0))}
+        latest = {member.sample: member for member in self._members_in_order().values()}
         taught_by = [member.lesson for member in latest.values()]
         numbers: dict[str, int] = {}
         classes = [numbers.setdefault(self.lessons[n].label, len(numbers)) for n in taught_by]
         ids, *columns = (np.array(each, np.intp) for each in (list(latest), classes, taught_by))
         return TrainingSet(tuple(numbers), ids, columns[0], columns[1], list(latest.values()))
+
+    def _members_in_order(self) -> dict[int, Member]:
+        places = {number: place for place, number in enumerate(self.lessons)}
+        return dict(sorted(self.members.items(), key=lambda item: places[item[1].lesson]))
 
     @property
     def labels(self) -> list[str]:
@@ -68,7 +71,7 @@ class Contents:
         """Return the lesson with this id, or the latest one."""
         if not self.lessons:
             raise InputError('There are no lessons.')
-        latest = max(self.lessons)
+        latest = [*self.lessons][-1]
         if number is not None and number not in self.lessons:
             raise InputError(f'There is no lesson {number!r}. The latest is {latest}.')
         return self.lessons[latest if number is None else number]
@@ -102,11 +105,19 @@ class Contents:
         }
         return replace(self, lessons={**self.lessons, **ended}, members=members)
 
-    def bounded(self, max_samples: int, unfinished: str = '') -> 'Contents':
-        """Drop redundant samples past `max_samples`, and empty lessons but the `unfinished` one."""
+    def bounded(
+        self, max_samples: int, unfinished: str = '', every_lesson: bool = False
+    ) -> 'Contents':
+        """Drop redundant samples past `max_samples`, and empty lessons but the `unfinished` one.
+
+        For `every_lesson` to stay, its first sample does.
+        """
         members = self.members
         if 0 < max_samples < len(members):
-            members = _fewer_relabelings(self._thinned(max_samples), max_samples)
+            backward = reversed([*members.items()] if every_lesson else [])
+            first = {m.lesson: n for n, m in backward if not self.is_overruling(m)}
+            spared = {*first.values()}
+            members = _fewer_relabelings(self._thinned(max_samples, spared), max_samples, spared)
         counts = Counter(m.lesson for m in members.values() if not self.is_overruling(m))
         lessons = {
             n: lesson if lesson.samples == counts[n] else replace(lesson, samples=counts[n])
@@ -117,25 +128,28 @@ class Contents:
             members = {n: member for n, member in members.items() if member.lesson in lessons}
         return replace(self, lessons=lessons, members=members).without_ended_conflicts()
 
-    def _thinned(self, max_samples: int) -> Mapping[int, Member]:
+    def _thinned(self, max_samples: int, spared: set[int]) -> Mapping[int, Member]:
         _, ids, classes, _, latest = self.training_set
         gaps = np.array([member.gap for member in latest])
-        kept, wider = thin(classes, gaps, len(ids) - max_samples)
+        needed = np.isin(ids, [self.members[n].sample for n in spared])
+        kept, wider = thin(classes, gaps, len(ids) - max_samples, needed)
         dropped = set(ids[~kept].tolist())
         widened = dict(zip(ids[wider != gaps].tolist(), wider[wider != gaps].tolist()))
         return {
-            n: member._replace(gap=widened[member.sample]) if member.sample in widened else member
-            for n, member in self.members.items()
-            if member.sample not in dropped
+            n: m._replace(gap=gap) if (gap := widened.get(m.sample, 0)) > m.gap else m
+            for n, m in self._members_in_order().items()
+            if m.sample not in dropped
         }
 
 
-def _fewer_relabelings(members: Mapping[int, Member], max_samples: int) -> Mapping[int, Member]:
+def _fewer_relabelings(
+    members: Mapping[int, Member], max_samples: int, spared: set[int]
+) -> Mapping[int, Member]:
     """A sample's first lesson gives it its place, and its last one its label. The rest may go."""
     if (excess := len(members) - MEMBERS_PER_SAMPLE * max_samples) <= 0:
         return members
-    order = sorted(members, key=lambda n: members[n].lesson)
+    order = [*members]
     first, last = ({members[n].sample: n for n in each} for each in (order[::-1], order))
-    needed = {*first.values(), *last.values()}
+    needed = {*first.values(), *last.values(), *spared}
     dropped = set([n for n in order if n not in needed][:excess])
     return {n: member for n, member in members.items() if n not in dropped}

@@ -19,7 +19,7 @@ from oisvm_place.sensors.clock import extended_spans
 from oisvm_place.sensors.observation import Observation
 from oisvm_place.store import schema
 from oisvm_place.store.contents import Contents
-from oisvm_place.store.lesson import Lesson, Member
+from oisvm_place.store.lesson import Lesson, Member, after
 from oisvm_place.store.model_file import ModelFile
 from oisvm_place.store.packing import pack, pack_cues, sample_digest, unpack, unpack_cues
 
@@ -45,7 +45,7 @@ class LessonStore:
             raise
         self.kind: str = self.contents.facts.get('kind', '')
         self.erasures = 0
-        self._unfinished = ''  # The uid of a tour, which stays even while it is empty.
+        self.unfinished = ''  # The uid of a tour, which stays even while it is empty.
 
     def close(self) -> None:
         self.file.close()
@@ -110,7 +110,9 @@ class LessonStore:
     def begin(self, uid: str, label: str) -> Lesson:
         """Return a new lesson, which is stored by `add`."""
         number, now = self.contents.facts.get('last_lesson', 0) + 1, time.time()
-        return Lesson(number, self.label(label), 0, None, None, now, now, uid, socket.gethostname())
+        latest = max((lesson.sequence for lesson in self.contents.lessons.values()), default=0.0)
+        lesson = Lesson(number, self.label(label), 0, None, None, now, now, uid)
+        return replace(lesson, origin=socket.gethostname(), sequence=after(latest, now))
 
     def resume(self, uid: str) -> Lesson:
         """Return an unfinished lesson as it is now."""
@@ -149,12 +151,12 @@ class LessonStore:
             spans = extended_spans(lesson.spans, stamps, longest_step)
             times: dict[str, Any] = {'start': spans[0][0], 'end': spans[-1][1]} if spans else {}
             lesson = replace(lesson, samples=len(has), spans=spans, **times)
-            if not last or self._unfinished == lesson.uid:
-                self._unfinished = '' if last else lesson.uid
+            if not last or self.unfinished == lesson.uid:
+                self.unfinished = '' if last else lesson.uid
             facts = {**old.facts, 'last_lesson': max(old.facts.get('last_lesson', 0), lesson.id)}
             lessons = {**old.lessons, lesson.id: lesson}
             new = replace(old, facts=facts, lessons=lessons, members=members)
-            self.commit(new.bounded(max_samples, self._unfinished))
+            self.commit(new.bounded(max_samples, self.unfinished))
         return lesson
 
     def revert(self) -> None:
@@ -193,7 +195,10 @@ class LessonStore:
         return self.contents.lessons[lesson.id]
 
     def _name(self, lessons: Sequence[Lesson], label: str) -> None:
-        renamed = {each.id: replace(each, label=label, labeled_at=time.time()) for each in lessons}
+        renamed = {
+            each.id: replace(each, label=label, labeled_at=after(each.labeled_at, time.time()))
+            for each in lessons
+        }
         contents = replace(self.contents, lessons={**self.contents.lessons, **renamed})
         self.commit(contents.without_ended_conflicts())
 

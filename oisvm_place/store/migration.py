@@ -3,10 +3,11 @@
 import sqlite3
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.store import schema
-from oisvm_place.store.lesson import Lesson, Member
+from oisvm_place.store.lesson import Lesson, Member, after
 from oisvm_place.store.packing import pack_cues, sample_digest, unpack
 from oisvm_place.store.schema import Damage, digest_of
 
@@ -29,6 +30,7 @@ def migrate(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
     signature = {name: value for name, value, binding in settings if binding}
     kind = {'kind': 'rooms' if 'cues' in signature else 'pipes'} if members else {}
     counts = Counter(row[1] for row in members)
+    sequence = accumulate((row[-1] for row in lessons), after)
     schema.create(new)
     new.execute('BEGIN')
     with new:
@@ -38,7 +40,10 @@ def migrate(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
             facts={**kind, 'last_lesson': dict(last_ids).get('lessons', 0)},
             signature=signature,
             settings={name: value for name, value, binding in settings if not binding},
-            lessons={row[0]: _lesson(counts[row[0]], *row) for row in lessons},
+            lessons={
+                row[0]: replace(_lesson(counts[row[0]], *row), sequence=place)
+                for row, place in zip(lessons, sequence)
+            },
             members={
                 key: Member(lesson, sample, gap, None, '', None if pose[0] is None else Pose(*pose))
                 for key, lesson, sample, gap, *pose in members

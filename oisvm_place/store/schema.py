@@ -10,7 +10,7 @@ from typing import Any
 
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.store.contents import Contents
-from oisvm_place.store.lesson import Lesson, Member
+from oisvm_place.store.lesson import Lesson, Member, in_order
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b'OISV')
@@ -33,7 +33,7 @@ CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE lessons (
     key INTEGER PRIMARY KEY, label TEXT, samples INTEGER, start REAL, end REAL, taught_at REAL,
     labeled_at REAL, uid TEXT, origin TEXT, by_robot INTEGER, conflict INTEGER, map_id TEXT,
-    spans TEXT);
+    sequence REAL, spans TEXT);
 CREATE TABLE members (
     key INTEGER PRIMARY KEY, lesson INTEGER, sample INTEGER, gap REAL, stamp REAL, sensor TEXT,
     x REAL, y REAL, yaw REAL, frame TEXT, z REAL);
@@ -67,6 +67,7 @@ def read(database: sqlite3.Connection) -> Contents:
     if database.execute('SELECT checksum FROM seal').fetchall() != [(checksum,)]:
         raise Damage('the lessons fail their checksum')
     tables: dict[str, Any] = {t: {row[0]: _value(t, row) for row in rows[t]} for t in TABLES}
+    tables['lessons'] = {lesson.id: lesson for lesson in in_order(tables['lessons'].values())}
     return Contents(**tables)
 
 
@@ -103,12 +104,26 @@ def check_samples(database: sqlite3.Connection) -> None:
     if verdict != 'ok':
         raise Damage(' '.join(verdict.split()))
     query = 'SELECT sample, name, crc, CAST(arrays AS BLOB) FROM cues'
-    for sample, name, crc, packed in database.execute(query):
-        if _crc(sample, name, packed or b'') != crc:
-            raise Damage(f'sample {sample} fails its checksum')
+    for row in database.execute(query):
+        _checked(*row)
+    check_present(database)
+
+
+def checked_cue(database: sqlite3.Connection, sample: int, name: str) -> bytes:
+    query = 'SELECT crc, CAST(arrays AS BLOB) FROM cues WHERE sample = ? AND name = ?'
+    return _checked(sample, name, *database.execute(query, [sample, name]).fetchone())
+
+
+def check_present(database: sqlite3.Connection) -> None:
     for stored in ('id FROM samples', 'sample FROM cues'):
         for [sample] in database.execute(f'SELECT sample FROM members EXCEPT SELECT {stored}'):
             raise Damage(f'sample {sample} is missing')
+
+
+def _checked(sample: int, name: str, crc: int, packed: bytes) -> bytes:
+    if _crc(sample, name, packed or b'') != crc:
+        raise Damage(f'sample {sample} fails its checksum')
+    return packed
 
 
 def _row(key: Any, value: Any) -> tuple[Any, ...]:

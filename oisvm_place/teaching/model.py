@@ -66,4 +66,5 @@ class ModelSpec:
     solver: Mapping[str, str]
     annotate: Callable[[Solver, Model], Mapping[str, Array]] | None = None
     with_samples: bool = False
+    with_raw: bool = True  # Whether a merge brings in what samples were made from.
     interpret: Callable[[Model, LessonStore, str, Sequence[Sample], bool], Meaning] | None = None

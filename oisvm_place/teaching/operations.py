@@ -4,10 +4,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
 
+from oisvm_place.errors import InputError
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.teaching.teacher import Teacher
-from oisvm_place.teaching.trainer import then
-from oisvm_place.teaching.wording import counted, described, relabeled
+from oisvm_place.teaching.trainer import refused, then
+from oisvm_place.teaching.wording import counted, described, merged, relabeled
 
 T = TypeVar('T')
 
@@ -52,6 +53,14 @@ class Operations:
 
     def backup(self) -> Future[Reply]:
         return _reply(self._teacher.backup(), lambda path: f'Saved a copy as {path}')
+
+    def merge(self) -> Future[Reply]:
+        """Take up the file of a fixed name beside the model's: a request never names a path."""
+        if not (own := self._teacher.store.file.path):
+            return refused(InputError('The model has no file, so none can lie beside it.'))
+        if not (path := own.with_stem(f'{own.stem}-merged')).exists():
+            return refused(InputError(f'There is nothing to merge. Put a model file at {path}.'))
+        return _reply(self._teacher.merge([path]), merged)
 
     def _learned(self, lesson: Lesson) -> str:
         message = f'Learned {described(lesson)}.'

@@ -7,6 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.store.lesson_store import LessonStore
+from oisvm_place.store.merge import Merged
 from oisvm_place.teaching.model import ModelSpec
 from oisvm_place.teaching.settings import TeachingSettings
 from oisvm_place.teaching.teacher import Teacher
@@ -83,6 +84,10 @@ class Teachable(Generic[S]):
     def backup(self, path: str | Path | None = None) -> Path:
         """Copy the model to a new file: by default, a dated one beside the model file."""
         return self.teacher.backup(path).result()
+
+    def merge(self, *paths: str | Path) -> Merged:
+        """Take up the lessons of other model files, with their erasures and new labels."""
+        return self.teacher.merge(paths).result()
 
     def configure(self, **values: Any) -> None:
         """Change settings that may change while running."""

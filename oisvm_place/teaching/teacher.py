@@ -18,6 +18,7 @@ from oisvm_place.sensors.observation import Observation
 from oisvm_place.settings import check_signature
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.store.lesson_store import Erased, LessonStore
+from oisvm_place.store.merge import Merged, merge
 from oisvm_place.teaching.buffer import Buffer
 from oisvm_place.teaching.disagreement import disagreement
 from oisvm_place.teaching.model import Meaning, Model, ModelSpec
@@ -198,6 +199,18 @@ class Teacher:
         """Copy the model to `path`: by default, a dated file beside the model file."""
         return self._trainer.backup(path)
 
+    def merge(self, paths: Sequence[str | Path]) -> Future[Merged]:
+        """Take up the lessons of other model files, with their erasures and new labels."""
+        settings, with_raw = self.settings, self._spec.with_raw
+
+        def change() -> Merged:
+            self._keep_taught_settings(settings)
+            merged = merge(self.store, paths, self.signature, settings.max_samples, with_raw)
+            self.signature = dict(self.store.contents.signature)
+            return merged
+
+        return self._trainer.edit(change, adds=True)
+
     def keep_robot_settings(self) -> None:
         """Store the settings that describe the robot, which wait for no lesson."""
         stored = self.store.contents.settings
@@ -230,6 +243,10 @@ class Teacher:
     def _keep_robot_settings(self) -> None:
         old = self.store.contents
         self.store.keep_settings(self.settings.to_keep('always', old.settings), old.signature)
+
+    def _keep_taught_settings(self, settings: TeachingSettings) -> None:
+        pinned = {**self._spec.solver, **settings.as_text(['max_samples'])}
+        self.store.keep_settings(settings.to_keep('taught', {}) | pinned, self.signature)
 
     def _lesson(
         self, lesson: _OpenLesson, gather: Callable[[], list[Observation]]
@@ -278,8 +295,7 @@ class Teacher:
                 stored = replace(stored, conflict=meant.conflict)
             new = usable[meant.first :]
             gaps = gaps_between(samples[meant.first :], kernel)[-len(new) :].tolist() if new else []
-            pinned = {**self._spec.solver, **settings.as_text(['max_samples'])}
-            store.keep_settings(settings.to_keep('taught', {}) | pinned, self.signature)
+            self._keep_taught_settings(settings)
             bounds = settings.max_samples, settings.silence_seconds
             return store.add(stored, zip(new, gaps), last, *bounds, meant.overruled)
 

@@ -64,11 +64,11 @@ class Trainer:
         self._writer.submit(self._commit, change, future, adds)
         return future
 
-    def edit(self, change: Callable[[], T]) -> Future[T]:
+    def edit(self, change: Callable[[], T], adds: bool = False) -> Future[T]:
         """Submit a change to existing lessons, which stands even if training fails."""
         if self._batch is None and not self.closed:
             self._writer.submit(self._before_an_edit, [*self._backups])
-        return self.submit(change)
+        return self.submit(change, adds)
 
     def backup(self, path: str | Path | None) -> Future[Path]:
         if self.closed:

@@ -125,10 +125,11 @@ class Training:
         """Yield ever better solvers, each with the places in `wanted` of what it knows."""
         everything = np.arange(len(wanted.ids))
         staying = np.isin(self.model.ids, wanted.ids)
-        if roughly_first and solver is not None and kept.sum() < staying.sum():
+        by_id = np.argsort(wanted.ids)
+        known = by_id[np.searchsorted(wanted.ids, self.model.ids[staying], sorter=by_id)]
+        no_gaps = np.bincount(wanted.classes[known]).all()  # A merge can put a new label first.
+        if roughly_first and solver is not None and kept.sum() < staying.sum() and no_gaps:
             # Learning again can take a minute, and an undone mistake should not last that long.
-            by_id = np.argsort(wanted.ids)
-            known = by_id[np.searchsorted(wanted.ids, self.model.ids[staying], sorter=by_id)]
             solver.keep(staying)
             solver.relabel(wanted.classes[known])
             yield solver, known

@@ -13,3 +13,11 @@ def described(lesson: Any) -> str:
 
 def relabeled(lesson: Any) -> str:
     return f'All of lesson {lesson.id} is now {lesson.label}.'
+
+
+def merged(changes: Any) -> str:
+    text = f'Took up {counted(changes.added, "new lesson")}'
+    text += f', erased {changes.erased}' * bool(changes.erased)
+    text += f', relabeled {changes.relabeled}' * bool(changes.relabeled)
+    thinned = f' To stay within max_samples, {counted(changes.thinned, "sample")} had to go.'
+    return f'{text}.{thinned * bool(changes.thinned)}'

@@ -34,6 +34,7 @@ COMMANDS = {
     'labels': Command('labels', 'ListLabels', 'List what has been taught.'),
     'lessons': Command('lessons', 'ListLessons', 'List the lessons, and how much each disagrees.'),
     'backup': Command('backup', 'Trigger', 'Copy the model file.'),
+    'merge': Command('merge', 'Trigger', 'Take up the merged file beside the model file.'),
     'report': Command('report', 'Report', 'Write the report so far.', {'[ASSET]': 'asset'}, 'pipe'),
     'locate': Command('locate', 'Locate', 'Say where NAME is.', NAME, 'place'),
     'go_to': Command('go_to', 'Locate', 'Send Nav2 a goal in NAME.', NAME, 'place'),

@@ -110,6 +110,7 @@ class TeachableNode(BaseNode[M]):
         offer(srv.Rename, 'rename', lambda request: do.rename(request.old_label, request.new_label))
         offer(srv.Label, 'forget', lambda request: do.forget(request.label))
         offer(Trigger, 'backup', lambda request: do.backup())
+        offer(Trigger, 'merge', lambda request: do.merge())
         self.create_service(
             srv.ListLessons, f'{self.prefix}/lessons', self._lessons, callback_group=self._waiting
         )
