@@ -7,7 +7,7 @@ import numpy as np
 
 from oisvm_place.arrays import Floats, Indices
 from oisvm_place.errors import InputError
-from oisvm_place.kernels.base import Kernel, Samples, Store
+from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
 
 
 class Fusion(Kernel):
@@ -37,7 +37,7 @@ class Fusion(Kernel):
 
     def store(self, samples: Samples = ()) -> Store:
         parts = {name: kernel.store(_cue(samples, name)) for name, kernel in self.kernels.items()}
-        return _FusionStore(parts, self.weights)
+        return FusionStore(parts, self.weights)
 
     def diagonal(self, samples: Samples) -> Floats:
         diagonal = np.zeros(len(samples))
@@ -52,36 +52,39 @@ class Fusion(Kernel):
         return np.array([*self.weights.values()]) @ values
 
 
-class _FusionStore(Store):
+class FusionStore(Store):
     def __init__(self, parts: dict[str, Store], weights: dict[str, float]) -> None:
-        self._parts = parts
-        self._weights = weights
+        self.parts = parts
+        self.weights = weights
 
     def __len__(self) -> int:
-        return len(next(iter(self._parts.values())))
+        return len(next(iter(self.parts.values())))
 
     def extend(self, samples: Samples) -> None:
         before = len(self)
         try:
-            for name, part in self._parts.items():
+            for name, part in self.parts.items():
                 part.extend(_cue(samples, name))
         except InputError:
             # A sample that one cue refuses must not stay in the others.
-            self._parts = self.take(np.arange(before))._parts
+            self.parts = self.take(np.arange(before)).parts
             raise
 
     def samples(self, positions: Indices) -> Samples:
-        cues = [part.samples(positions) for part in self._parts.values()]
-        return [dict(zip(self._parts, arrays)) for arrays in zip(*cues)]
+        cues = [part.samples(positions) for part in self.parts.values()]
+        return [dict(zip(self.parts, arrays)) for arrays in zip(*cues)]
 
-    def take(self, positions: Indices) -> '_FusionStore':
-        parts = {name: part.take(positions) for name, part in self._parts.items()}
-        return _FusionStore(parts, self._weights)
+    def take(self, positions: Indices) -> 'FusionStore':
+        parts = {name: part.take(positions) for name, part in self.parts.items()}
+        return FusionStore(parts, self.weights)
+
+    def row_by_cue(self, sample: Sample) -> dict[str, Floats]:
+        return {name: part.rows(_cue([sample], name))[0] for name, part in self.parts.items()}
 
     def rows(self, samples: Samples) -> Floats:
         rows = np.zeros((len(samples), len(self)))
-        for name, part in self._parts.items() if len(samples) else ():
-            rows += self._weights[name] * part.rows(_cue(samples, name))
+        for name, part in self.parts.items() if len(samples) else ():
+            rows += self.weights[name] * part.rows(_cue(samples, name))
         return rows
 
 

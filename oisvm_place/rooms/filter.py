@@ -1,10 +1,12 @@
 """A steady answer from a stream of noisy ones. It counts seconds, not frames."""
 
 import math
+from collections import deque
 
 import numpy as np
 
 from oisvm_place.arrays import Floats
+from oisvm_place.rooms.settings import FilterSettings
 
 SHARPNESS = 8.0  # Turns one frame's scores into probabilities.
 
@@ -14,11 +16,16 @@ EVIDENCE_SHARPNESS = 12.0
 # evidence, so that at the default switch rate one frame cannot change the room, and two can.
 STRAY_SHARE = 0.25
 
-STRANGENESS_SECONDS = 0.5
-STRANGENESS_BOUND = 0.15  # An exact copy or a stray frame weighs no more than a clear case.
+FAMILIARITY_SECONDS = 0.4
+LEAST_FAMILIARITY, MOST_FAMILIARITY = -1.0, 1.6  # A stray frame weighs no more than a clear case.
 HYSTERESIS = 0.02
-# The odds of being in a taught place at all are even at this strangeness, and e to 1 a step below.
-EVEN_STRANGENESS, STRANGENESS_STEP = 0.03, 0.025
+TOLERANCE_POWER = 3
+# In good conditions taught places look very familiar, and untaught ones somewhat. So the limit
+# rises by a share of what the best recent frames had to spare.
+RECENT_SECONDS, RECENT_FRAMES, RECENT_PERCENTILE = 60.0, 2000, 90
+SPARE_FAMILIARITY, RISE = 0.5, 0.5
+# The odds of being in a taught place at all are even at this margin, and e to 1 a step above.
+EVEN_MARGIN, MARGIN_STEP = -0.08, 0.12
 
 
 def probabilities(scores: Floats, sharpness: float = SHARPNESS) -> Floats:
@@ -29,35 +36,58 @@ def probabilities(scores: Floats, sharpness: float = SHARPNESS) -> Floats:
 class RoomFilter:
     """A hidden Markov filter for which room it is, and a running mean for whether it is any.
 
-    It starts from the `probabilities` of one frame on its own.
+    It starts from one frame on its own. Each camera needs its own.
     """
 
-    def __init__(self, belief: Floats, strangeness: float) -> None:
-        self.belief = belief
-        self.strangeness = _bounded(strangeness)
-        self.known = strangeness <= 0
+    def __init__(self, scores: Floats, familiarity: float, settings: FilterSettings) -> None:
+        self.belief = probabilities(scores)
+        self.familiarity = _bounded(familiarity)
+        self.margin = self.familiarity + _allowance(settings)
+        self.known = self.margin >= 0
+        self._seconds = 0.0
+        self._recent: deque[tuple[float, float]] = deque(maxlen=RECENT_FRAMES)
 
     @property
     def confidence(self) -> float:
         """The probability of the likeliest room, allowing that the place may be none of them."""
-        against = math.exp((self.strangeness - EVEN_STRANGENESS) / STRANGENESS_STEP)
+        against = math.exp((EVEN_MARGIN - self.margin) / MARGIN_STEP)
         return float(self.belief.max()) / (1 + against)
 
     def update(
-        self, scores: Floats, strangeness: float, elapsed: float, switch_rate: float
+        self,
+        scores: Floats,
+        familiarity: float,
+        elapsed: float,
+        settings: FilterSettings,
+        shows_conditions: bool = False,
     ) -> None:
         even = 1 / len(scores)
-        stay = math.exp(-switch_rate * elapsed)
+        stay = math.exp(-settings.switch_rate * elapsed)
         evidence = probabilities(scores, EVIDENCE_SHARPNESS)
         evidence += STRAY_SHARE * (even - evidence)
         belief = stay * self.belief + (1 - stay) * even
         belief *= evidence ** min(1, elapsed / EVIDENCE_SECONDS)
         self.belief = belief / belief.sum()
 
-        weight = 1 - math.exp(-elapsed / STRANGENESS_SECONDS)
-        self.strangeness += weight * (_bounded(strangeness) - self.strangeness)
-        self.known = self.strangeness <= (HYSTERESIS if self.known else -HYSTERESIS)
+        weight = 1 - math.exp(-elapsed / FAMILIARITY_SECONDS)
+        self.familiarity += weight * (_bounded(familiarity) - self.familiarity)
+        self._seconds += elapsed
+        if shows_conditions:
+            self._recent.append((self._seconds, self.familiarity))
+        self.margin = self.familiarity - self._rise() + _allowance(settings)
+        self.known = self.margin >= (-HYSTERESIS if self.known else HYSTERESIS)
+
+    def _rise(self) -> float:
+        while self._recent and self._recent[0][0] <= self._seconds - RECENT_SECONDS:
+            self._recent.popleft()
+        values = sorted(value for _, value in self._recent)
+        good = values[len(values) * RECENT_PERCENTILE // 100] if values else 0.0
+        return RISE * max(0.0, good - SPARE_FAMILIARITY)
 
 
-def _bounded(strangeness: float) -> float:
-    return min(max(strangeness, -STRANGENESS_BOUND), STRANGENESS_BOUND)
+def _allowance(settings: FilterSettings) -> float:
+    return TOLERANCE_POWER * math.log(settings.novelty_tolerance)
+
+
+def _bounded(familiarity: float) -> float:
+    return min(max(familiarity, LEAST_FAMILIARITY), MOST_FAMILIARITY)

@@ -1,4 +1,4 @@
-"""How unfamiliar a view may be and still belong to a taught place.
+"""How novel a view may be and still belong to a taught place, for cues without geometry.
 
 A view's novelty is 1 less its largest kernel value to a basis vector.
 """
@@ -12,17 +12,6 @@ PROBES = 600  # Taught frames that are enough to find the limit.
 SHARE_OF_LESSON, SHARE_OF_ALL, LEAST_REACH = 0.25, 0.05, 2
 PERCENTILE = 90
 LEAST_LIMIT = 0.3  # A robot that was taught standing still must allow for a small move.
-DOUBT_WEIGHT = 0.2
-USUAL_DOUBT = 0.2  # As a share of the most that there can be.
-
-
-def strangeness(novelty: float, limit: float, chances: Floats) -> float:
-    """Return by what share a view is past the `limit`. Above 0, it is of no taught place.
-
-    A view that no room clearly claims must be more familiar, as it often lies between rooms.
-    """
-    doubt, most = 1 - float(chances.max()), 1 - 1 / len(chances)
-    return novelty / limit - 1 + DOUBT_WEIGHT * (doubt - USUAL_DOUBT * most)
 
 
 def probes(samples: int) -> Indices:

@@ -6,21 +6,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
-from oisvm_place.arrays import Array, Floats, Image
+from oisvm_place.arrays import Array, Image
 from oisvm_place.errors import InputError
 from oisvm_place.features import cues as cue_features
 from oisvm_place.features.cues import Extractor, Features
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.solver import Solver
 from oisvm_place.rooms.corrections import meaning
-from oisvm_place.rooms.filter import RoomFilter, probabilities
+from oisvm_place.rooms.evidence import Evidence, Match, TaughtViews
+from oisvm_place.rooms.filter import RoomFilter
 from oisvm_place.rooms.map_identity import latest_map_frame
 from oisvm_place.rooms.mapper import RoomMapper
-from oisvm_place.rooms.novelty import novelty_limit, probes, strangeness
+from oisvm_place.rooms.novelty import novelty_limit, probes
 from oisvm_place.rooms.occupancy import OccupancyGrid, read_map
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
@@ -35,31 +36,13 @@ from oisvm_place.store.lesson import Lesson
 from oisvm_place.teaching.model import Model, ModelSpec
 from oisvm_place.teaching.teachable import Teachable
 
-SOLVER_SETTINGS = [
-    'C',
-    'eta',
-    'max_basis',
-    'weights',
-    'crfh_gamma',
-    'sift_rho',
-    'embedding_gamma',
-    'patches_rho',
-]
+SOLVER_SETTINGS = ['C', 'eta', 'max_basis', 'weights', 'crfh_gamma', 'sift_rho', 'embedding_gamma']
 SURE = 0.5  # Below this confidence, the time until it asks for a label runs.
 BETTER_CUES = ' For better ones, run `oisvm-place embedding export` before teaching.'
 OTHER_FEATURES = (
     'These features were made with {theirs}, but the learner has {ours}. '
     'Start the camera and the learner with the same settings.'
 )
-
-
-class _Evidence(NamedTuple):
-    """What one frame says on its own."""
-
-    scores: Floats
-    probabilities: Floats
-    novelty: float
-    strangeness: float
 
 
 class RoomRecognizer(Teachable[RoomSettings]):
@@ -82,6 +65,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         super().__init__(RoomSettings(), given, _spec, model_file, live, copy)
         self._extractor = Extractor(self.settings)
         self._model = self.teacher.model
+        self._views: TaughtViews | None = None
         self.mapper = RoomMapper(self.teacher)
         self.restart()
 
@@ -130,7 +114,17 @@ class RoomRecognizer(Teachable[RoomSettings]):
         if sample is None or not model.labels:
             return Room()
         evidence = self._evidence(model, sample)
-        return _room(model, RoomFilter(evidence.probabilities, evidence.strangeness), evidence)
+        return _room(
+            model, RoomFilter(evidence.scores, evidence.familiarity, self.settings), evidence
+        )
+
+    def match(self, image: Image | Features) -> Match | None:
+        """Return the taught frame that this image shows, if their geometry agrees well enough."""
+        model, sample = self.teacher.model, self.sample(image)
+        if sample is None or not model.labels:
+            return None
+        evidence = self._evidence(model, sample)
+        return evidence.match if evidence.familiarity >= 0 else None
 
     def wants(self, stamp: float) -> bool:
         """Say whether `observe` would use a frame at `stamp`, so that extraction can be spared."""
@@ -187,20 +181,22 @@ class RoomRecognizer(Teachable[RoomSettings]):
         evidence = self._evidence(model, sample)
         elapsed, self._filtered_at = max(0.0, stamp - self._filtered_at), stamp
         if self._filter:
-            switch_rate = self.settings.switch_rate
-            self._filter.update(evidence.scores, evidence.strangeness, elapsed, switch_rate)
+            self._filter.update(
+                evidence.scores,
+                evidence.familiarity,
+                elapsed,
+                self.settings,
+                evidence.shows_conditions,
+            )
         else:
-            self._filter = RoomFilter(evidence.probabilities, evidence.strangeness)
+            self._filter = RoomFilter(evidence.scores, evidence.familiarity, self.settings)
         return _room(model, self._filter, evidence)
 
-    def _evidence(self, model: Model, sample: dict[str, Array]) -> _Evidence:
-        assert model.predictor
-        row = model.predictor.store.row(sample)
-        scores = model.predictor.scores_of_row(row)[: len(model.labels)]
-        chances = probabilities(scores)
-        novelty = max(0.0, 1 - float(row.max(initial=0)))
-        limit = float(model.notes['novelty_limit']) * self.settings.novelty_tolerance
-        return _Evidence(scores, chances, novelty, strangeness(novelty, limit, chances))
+    def _evidence(self, model: Model, sample: dict[str, Array]) -> Evidence:
+        views = self._views
+        if not views or views.model is not model:
+            views = self._views = TaughtViews(model)
+        return views.evidence(sample, self.settings)
 
 
 def _is_one_image(images: object) -> bool:
@@ -216,7 +212,7 @@ def _spec(settings: RoomSettings) -> ModelSpec:
         kernel,
         lambda: OISVMSolver(kernel, settings.C, settings.eta, settings.max_basis or None),
         signature=cue_features.signature(settings),
-        solver=settings.as_text(SOLVER_SETTINGS),
+        solver=settings.as_text(SOLVER_SETTINGS + ['patches_rho'] * ('patches' in settings.cues)),
         annotate=_annotate,
         interpret=partial(meaning, kernel),
     )
@@ -229,7 +225,7 @@ def _annotate(solver: Solver, model: Model) -> Mapping[str, Array]:
     return {'novelty_limit': np.array(limit)}
 
 
-def _room(model: Model, state: RoomFilter, evidence: _Evidence) -> Room:
+def _room(model: Model, state: RoomFilter, evidence: Evidence) -> Room:
     return Room(
         label=model.labels[int(state.belief.argmax())] if state.known else '',
         confidence=state.confidence if state.known else 0.0,

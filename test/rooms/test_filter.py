@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oisvm_place.rooms.filter import RoomFilter, probabilities
+from oisvm_place.rooms.filter import RoomFilter
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.settings import FilterSettings
 
-FAMILIAR, STRANGE = -0.5, 0.5
+FAMILIAR, STRANGE = 0.5, -0.5
+SETTINGS = FilterSettings()
 
 
 def claim(room, rooms=5):
@@ -15,10 +16,10 @@ def claim(room, rooms=5):
 
 
 def answers(frames, rate):
-    """Return the room after each of `frames`, pairs of scores and strangeness; -1 is unknown."""
-    state, rooms = RoomFilter(probabilities(frames[0][0]), frames[0][1]), []
-    for scores, strangeness in frames:
-        state.update(scores, strangeness, 1 / rate, FilterSettings.switch_rate)
+    """Return the room after each of `frames`, pairs of scores and familiarity; -1 is unknown."""
+    state, rooms = RoomFilter(*frames[0], SETTINGS), []
+    for scores, familiarity in frames:
+        state.update(scores, familiarity, 1 / rate, SETTINGS, shows_conditions=True)
         assert state.belief.sum() == pytest.approx(1)
         rooms.append(int(state.belief.argmax()) if state.known else -1)
     return rooms
@@ -38,6 +39,24 @@ def test_a_robot_that_is_carried_elsewhere_recovers_as_soon_at_any_rate(rate):
         delay = (rooms.index(expected) + 1) / rate - 60
         assert 0.2 < delay < 0.65
         assert rooms[-1] == expected
+
+
+def test_good_conditions_raise_the_limit_for_a_minute():
+    good, faint = [(claim(0), 1.3)] * 50, [(claim(0), 0.2)]
+    assert set(answers(faint * 20, rate=5)) == {0}
+    rooms = answers(good + faint * 310, rate=5)
+    assert set(rooms[60:300]) == {-1} and rooms[-1] == 0
+
+
+@pytest.mark.parametrize(('tolerance', 'known'), [(0.01, [False] * 2), (100, [True] * 2)])
+def test_the_tolerance_reaches_from_nothing_known_to_everything(tolerance, known):
+    settings = FilterSettings(novelty_tolerance=tolerance)
+    assert [RoomFilter(claim(0), value, settings).known for value in (-9, 9)] == known
+
+
+def test_confidence_falls_as_a_view_nears_the_limit():
+    near, far = (RoomFilter(claim(0), value, SETTINGS).confidence for value in (0, 1))
+    assert 0.5 < near < 0.8 and far > 0.99
 
 
 @given(st.integers(0, 1000))

@@ -83,7 +83,11 @@ def assert_same_rooms(rooms, released):
                 rooms.locate(label)
     for answer in released['answers']:
         room = rooms.recognize(frames()[answer['frame']].image)
-        assert (room.label, room.top_label) == (answer['label'], answer['top_label'])
+        assert room.top_label == answer['top_label']
+        # The limit for unknown may move between releases, but not past a view that was taught.
+        assert room.label in (
+            [answer['label']] if answer['novelty'] < 0.15 else ['', room.top_label]
+        )
         assert room.scores == pytest.approx(answer['scores'], abs=0.02)
         assert room.novelty == pytest.approx(answer['novelty'], abs=0.01)
 
