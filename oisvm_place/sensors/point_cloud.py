@@ -30,9 +30,9 @@ def _points(message: Any) -> Array:
             f'{data.size:,} bytes.'
         )
     points = np.empty((3, height, width), np.float32)
-    for name, values in zip('xyz', points):
-        offset, dtype = _field(message, name)
-        with np.errstate(over='ignore', invalid='ignore'):  # Such a value is no return.
+    with np.errstate(over='ignore', invalid='ignore'):  # Such a value is no return.
+        for name, values in zip('xyz', points):
+            offset, dtype = _field(message, name)
             values[:] = np.ndarray((height, width), dtype, data, offset, (row_step, step))
     return points.reshape(3, -1).T
 

@@ -1,8 +1,11 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """The unrolled wall near the sensor: for each slice of pipe and each angle, its nearest view."""
 
-from libc.math cimport INFINITY, NAN, fabsf, floor, isnan
+cimport cython
+from libc.math cimport INFINITY, NAN, fabs, fabsf, floor, isnan
 from libc.stdlib cimport abs
+
+from oisvm_place._simd cimport simd_void
 
 import numpy as np
 
@@ -11,22 +14,48 @@ cpdef enum:
     VIEW_SECTORS = 32
 
 cdef enum:
+    BATCH = 512
     BORROWED = 2  # Slices on each side from which a cell with no good view takes its range.
     FARTHEST_BORROWED = 7  # The same for an empty cell, where the wall was seen from afar.
+    LONGEST_SHADOW = 30  # Slices.
     WIDEST_GAP = 10  # Cells.
 
 cdef float INSIDE = 0.75  # Of the distance to the wall.
+cdef float STRAY = 0.03  # Of the same. A lone return that is this far off the wall is left out.
 cdef double BORROWING = 10  # A range from the next slice is as good as a view this much farther.
 cdef double SPREAD = 0.06  # Cells between two beams, for each slice from which they are seen.
 cdef double AGING = 0.1  # Slices by which a view counts as farther with each cloud.
 
 
+cdef struct Batch:
+    int cell[BATCH]
+    int index[BATCH]  # In the whole grid.
+    int view_sector[BATCH]  # Those behind the sensor follow those ahead.
+    int better[BATCH]
+
+
+cdef simd_void locate(
+    const float* unrolled, Py_ssize_t row, int count, float start, float scale, int lowest,
+    int last, int beams, Batch* b,
+) noexcept nogil:
+    cdef float along, turn
+    cdef int i
+    for i in range(count):
+        along, turn = unrolled[i], unrolled[2 * row + i]
+        along = along if along < <float>1e4 else 0
+        b.cell[i] = <int>(turn * beams)
+        b.index[i] = ((lowest + <int>(start + along * scale)) & last) * beams + b.cell[i]
+        b.view_sector[i] = <int>(turn * <int>VIEW_SECTORS) + <int>VIEW_SECTORS * (along < 0)
+
+
+@cython.final
 cdef class Grid:
     """A ring of `slices`, a power of two, each `width` meters long and of `beams` cells."""
 
     cdef readonly double width
     cdef int _slices, _beams
     cdef double _age
+    cdef const double[::1] _wall
     cdef float[:, ::1] _ranges
     cdef double[:, ::1] _views  # How far along the pipe the sensor was, in slices, less the age.
     cdef long long[::1] _numbers  # Of the slice that each row now holds.
@@ -56,40 +85,63 @@ cdef class Grid:
         Return for each sector how far along the pipe it was seen: nearest ahead, nearest behind,
         farthest ahead and farthest behind.
         """
-        cdef int k, cell, side, beams = self._beams, last = self._slices - 1
-        cdef Py_ssize_t i
+        cdef Batch b
+        cdef int i, count, kept, k, cell, beams = self._beams, last = self._slices - 1
+        cdef Py_ssize_t part, first, at, total = points.shape[1]
         cdef long long number
         cdef float along, place, scale = <float>(1 / self.width)
         cdef double view
         result = np.empty((4, VIEW_SECTORS), np.float32)
         result[:2], result[2:] = INFINITY, 0
         cdef float[:, ::1] seen = result
+        cdef float* nearest = &seen[0, 0]
+        cdef float* farthest = &seen[2, 0]
+        cdef const double* usual = &wall[0]
         self._age += AGING
+        self._wall = wall
+        cdef double age = self._age
+        cdef double* views = &self._views[0, 0]
+        cdef float* ranges = &self._ranges[0, 0]
+        cdef const float* alongs = &unrolled[0, 0]
+        cdef const float* reaches = &unrolled[1, 0]
+        cdef const float* turns = &unrolled[2, 0]
         cdef long long lowest = <long long>floor((station - window) / self.width + 0.5) - 1
         cdef float start = <float>(station / self.width + 0.5 - lowest)
         for number in range(lowest, lowest + <long long>(start + window * scale) + 2):
             self._claim(number)
         with nogil:
-            for i in range(points.shape[1]):
-                along = fabsf(unrolled[0, i])
-                if not along <= window:
-                    continue
-                place = unrolled[2, i] * beams
-                cell = <int>place
-                if unrolled[1, i] < INSIDE * wall[cell]:
-                    k = voxel_of(points[0, i], points[1, i], points[2, i], voxel)
-                    if k >= 0:
-                        occupied[k] = 1
-                        if robot[k]:
-                            continue
-                k, side = <int>(unrolled[2, i] * <int>VIEW_SECTORS), unrolled[0, i] < 0
-                seen[side, k] = min(seen[side, k], along)
-                seen[2 + side, k] = max(seen[2 + side, k], along)
-                k = (lowest + <int>(start + unrolled[0, i] * scale)) & last
-                view = along * scale - self._age
-                if view < self._views[k, cell]:
-                    self._views[k, cell] = view
-                    self._ranges[k, cell] = unrolled[1, i] - slopes[cell] * (place - cell - 0.5)
+            for part in range((total + BATCH - 1) // BATCH):
+                first = part * BATCH
+                count = min(<Py_ssize_t>BATCH, total - first)
+                locate(&unrolled[0, first], total, count, start, scale, lowest & last, last, beams, &b)
+                # Most points are no better than a view that is there, so those are sifted first.
+                kept = 0
+                for i in range(count):
+                    along = fabsf(alongs[first + i])
+                    if not along <= window:
+                        continue
+                    if reaches[first + i] < INSIDE * usual[b.cell[i]]:
+                        at = first + i
+                        k = voxel_of(points[0, at], points[1, at], points[2, at], voxel)
+                        if k >= 0:
+                            occupied[k] = 1
+                            if robot[k]:
+                                continue
+                    k = b.view_sector[i]
+                    if along < nearest[k]:
+                        nearest[k] = along
+                    if along > farthest[k]:
+                        farthest[k] = along
+                    b.better[kept] = i
+                    kept += along * scale - age < views[b.index[i]]
+                for k in range(kept):
+                    i = b.better[k]
+                    at, cell = first + i, b.cell[i]
+                    view = fabsf(alongs[at]) * scale - age
+                    if view < views[b.index[i]]:
+                        views[b.index[i]] = view
+                        place = turns[at] * beams - cell - <float>0.5
+                        ranges[b.index[i]] = reaches[at] - <float>slopes[cell] * place
         return result
 
     def section(self, long long number):
@@ -103,21 +155,63 @@ cdef class Grid:
             if isnan(ranges[cell]):
                 self._borrow(number, cell, FARTHEST_BORROWED, &ranges[cell], &views[cell])
         bridge_gaps(ranges, views)
+        for cell in range(self._beams):
+            if isnan(ranges[cell]):
+                ranges[cell] = self._obstacle(number, cell)
         return result
 
     cdef inline void _borrow(
         self, long long number, int cell, int slices, float* found, double* distance
     ) noexcept:
         cdef double best = INFINITY, view
-        cdef int offset, row
+        cdef int k, offset, row
         found[0] = NAN
-        for offset in range(-slices, slices + 1):
+        for k in range(2 * slices + 1):
+            offset = (k + 1) // 2 if k & 1 else -(k // 2)
             row = (number + offset) & (self._slices - 1)
             if self._numbers[row] == number + offset:
                 view = self._views[row, cell] + self._age
-                if view + BORROWING * abs(offset) < best and abs(offset) <= BORROWED + SPREAD * view:
+                if (
+                    view + BORROWING * abs(offset) < best
+                    and abs(offset) <= BORROWED + SPREAD * view
+                    and not self._is_stray(number + offset, cell, self._ranges[row, cell])
+                ):
                     best = view + BORROWING * abs(offset)
                     found[0], distance[0] = self._ranges[row, cell], view
+
+    cdef inline float _obstacle(self, long long number, int cell) noexcept:
+        """Return the range of what shades an empty cell, which must not pass for an opening."""
+        cdef int side, k, row
+        cdef long long other
+        for side in range(-1, 2, 2):
+            for k in range(1, LONGEST_SHADOW):
+                other = number + side * k
+                row = other & (self._slices - 1)
+                if self._numbers[row] == other and self._views[row, cell] < INFINITY:
+                    if (
+                        self._ranges[row, cell] < (1 - 3 * STRAY) * self._wall[cell]
+                        and not self._is_stray(other, cell, self._ranges[row, cell])
+                    ):
+                        return self._ranges[row, cell]
+                    break
+        return NAN
+
+    cdef inline bint _is_stray(self, long long number, int cell, float reach) noexcept:
+        """A return that falls short seems a near view, so it would outlast the true ones."""
+        cdef double off = reach - self._wall[cell]
+        cdef int offset, step, row, other, like = 0, total = 0
+        if fabs(off) < STRAY * reach:
+            return False
+        for offset in range(-1, 2):
+            row = (number + offset) & (self._slices - 1)
+            if self._numbers[row] != number + offset:
+                continue
+            for step in range(-2, 3):
+                other = (cell + step + self._beams) % self._beams
+                if (offset or step) and self._views[row, other] < INFINITY:
+                    like += fabs(self._ranges[row, other] - self._wall[other] - off) < 0.3 * fabs(off)
+                    total += 1
+        return total > 0 and like < (2 if total > 5 else 1)
 
     cdef void _claim(self, long long number) noexcept:
         cdef int row = number & (self._slices - 1)

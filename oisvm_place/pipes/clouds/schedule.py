@@ -1,5 +1,7 @@
 """Which slices of pipe are due. All lengths are in slices, and a slice is named by its number."""
 
+import math
+
 import numpy as np
 
 from oisvm_place.arrays import Array
@@ -33,10 +35,12 @@ class Schedule:
         self._step, self._place = abs(place - self._place), place
         self._lowest, self._highest = min(self._lowest, place), max(self._highest, place)
         nearest = np.minimum(seen[0], seen[1])
-        seen = seen.compress(visible := np.isfinite(nearest), axis=1)
+        if nearest.max() == math.inf:
+            visible = np.isfinite(nearest)
+            seen, nearest = seen[:, visible], nearest[visible]
         if seen.size:
             self._nearest = _UNEVEN * seen[:2]
-            self.need = _UNEVEN * float(nearest[visible].max())
+            self.need = _UNEVEN * float(nearest.max())
             self._need_ahead = float(self._nearest[0].max())
             ahead, behind = np.sort(seen[2:])[:, seen.shape[1] // 8].tolist()
             self._cover(place - behind - 1, place + ahead + 1, window)
