@@ -14,7 +14,13 @@ from oisvm_place.pipes.odometer import ASSUMED_SPEED
 from oisvm_place.pipes.results import Feature, Finding, PipeState
 from oisvm_place.pipes.survey.means import MeansByDistance, bridged
 from oisvm_place.pipes.survey.profile import MEASURES, Profile, profile_row
-from oisvm_place.pipes.survey.survey import WIDEST_GAP, LostOdometry, Survey, Unseen
+from oisvm_place.pipes.survey.survey import (
+    WIDEST_GAP,
+    WIDEST_GAP_SHARE,
+    LostOdometry,
+    Survey,
+    Unseen,
+)
 from oisvm_place.pipes.survey.wall import UnrolledWall
 
 _PROFILE_STEP, _MOST_ROWS = 0.05, 100_000  # Meters. The rows are longer in a drive of over 5 km.
@@ -33,6 +39,7 @@ class SurveyRecorder:
         self.skipped: Counter[str] = Counter()
         self._unmeasured: Counter[str] = Counter()
         self._first_stamp = math.nan
+        self._least_diameter = math.nan
         self._begin('s')
 
     def _begin(self, unit: str) -> None:
@@ -85,7 +92,8 @@ class SurveyRecorder:
         self._profile.add(self._end, nothing)
         inward, origin = self._wall.means()
         step = self._wall.step
-        inward = bridged(inward.astype(np.float32), WIDEST_GAP * self._per_meter / step)
+        widest_gap = max(WIDEST_GAP, WIDEST_GAP_SHARE * self._least_diameter)
+        inward = bridged(inward.astype(np.float32), widest_gap * self._per_meter / step)
         defects = (finding for finding in findings if finding.label != HEALTHY)
         return Survey(
             name=self.name,
@@ -103,9 +111,12 @@ class SurveyRecorder:
             features=sorted(features, key=lambda feature: (feature.unit, feature.start)),
             lapses=list(self._lapses),
             lost_odometry=list(self._lost),
+            widest_gap=widest_gap,
         )
 
     def _measure(self, state: PipeState) -> None:
+        if math.isnan(self._least_diameter) or state.diameter < self._least_diameter:
+            self._least_diameter = state.diameter
         if not self._wall:
             step = _WALL_STEP * self._per_meter
             self._wall = MeansByDistance(step, _MOST_COLUMNS, len(state.wall))

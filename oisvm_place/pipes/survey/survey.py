@@ -16,6 +16,7 @@ from oisvm_place.pipes.survey.profile import Profile
 from oisvm_place.pipes.survey.wall import Patch, UnrolledWall
 
 WIDEST_GAP = 0.2  # Meters between two scans, with the wall between them counted as seen.
+WIDEST_GAP_SHARE = 1 / 8  # Of the diameter, where that is more, as in a tunnel.
 MANHOLE, COVERED = 'A manhole.', 'Under water or silt.'
 _SHORTEST_PATCH = 1.0  # Meters. A shorter one is a hole or a defect's shadow.
 _WORST_ODOMETRY = 3.0  # A length that is more times off is in other units, or of another pipe.
@@ -64,6 +65,7 @@ class Survey:
     features: list[Feature]
     lapses: list[Unseen]  # Where scans measured nothing, though another pass may have.
     lost_odometry: list[LostOdometry]
+    widest_gap: float = WIDEST_GAP
     fit: float = 1.0  # What the odometry's distances were multiplied by.
     damage: tuple[str, ...] = ()  # What is missing from the bag, in sentences.
 
@@ -78,7 +80,7 @@ class Survey:
     @cached_property
     def continuous(self) -> Profile:
         """The profile without the short gaps between a fast robot's scans."""
-        longest = WIDEST_GAP * self.per_meter / self.profile.step
+        longest = self.widest_gap * self.per_meter / self.profile.step
         rows = bridged(self.profile.rows, longest)
         for lapse in self.lapses:  # Here there were scans, and what they showed was no pipe.
             tried = self.profile.between(lapse.start, lapse.end)
