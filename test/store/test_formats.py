@@ -18,9 +18,11 @@ import pytest
 
 from oisvm_place import InputError, PipeInspector, RoomRecognizer
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.simulation.pipe import Drive
 
 FORMATS = Path(__file__).parent / 'formats'
 BAGS = Path(__file__).parents[2] / 'rosbags'
+DRIVES = {'pipe_teach': Drive(1, 950), 'pipe_test': Drive(118, 550)}  # As release 0.1's bags were.
 RELEASED = json.loads((FORMATS / 'answers-1.json').read_text('utf-8'))
 TINY_EMBEDDING = """<ir_version: 8, opset_import: ["": 17]>
 tiny (uint8[1, 6, 8, 3] x) => (float[] y) {
@@ -35,7 +37,7 @@ def frames():
 
 @cache
 def sweeps(bag):
-    return list(open_recording(BAGS / bag).sweeps())
+    return list(DRIVES[bag].sweeps())
 
 
 @pytest.fixture
