@@ -9,6 +9,7 @@ import numpy as np
 
 from oisvm_place.arrays import Array
 from oisvm_place.errors import InputError
+from oisvm_place.files import write_whole
 from oisvm_place.features.dead_leaves import dead_leaves
 from oisvm_place.features.network import DIGEST_KEY, PATCHES, WANTS_TOKENS, new_session, normalized
 from oisvm_place.kernels.patches import PATCH_LENGTH
@@ -37,12 +38,7 @@ def export_model(path: Path, weights_file: Path | None = None, quantized: bool =
     whole = dinov2_graph(weights, np.zeros(width), np.eye(width), quantized=False)
     graph = dinov2_graph(weights, *_principal_axes(whole.SerializeToString()), quantized)
     onnx.helper.set_model_props(graph, {DIGEST_KEY: _digest(weights)})
-    partial = path.with_name(f'{path.name}.partial')
-    try:
-        partial.write_bytes(graph.SerializeToString())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(path, graph.SerializeToString())
 
 
 def _downloaded() -> Path:
