@@ -140,6 +140,14 @@ def test_a_finding_that_was_taught_as_healthy_is_not_gone(save, diff, six):
     assert ('harmless', '1', None) in changes(result)
 
 
+def test_a_lower_bound_that_falls_or_a_deeper_look_into_an_opening_is_no_change(save, diff, finding):
+    def both(name, intrusion, opening):
+        hole = finding(20, id=2, shape='opening', depth=-opening, at_least=True)
+        return save(name, [finding(10, depth=intrusion, at_least=True), hole])
+
+    assert diff(both('old', 0.08, 0.16), both('new', 0.05, 0.3))['counts']['unchanged'] == 2
+
+
 def test_two_sound_pipes_have_no_changes(save, diff):
     assert diff(save('old', [], joints=0), save('new', []))['changes'] == []
 

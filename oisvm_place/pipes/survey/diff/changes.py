@@ -92,6 +92,8 @@ def _absence(survey: SavedSurvey, place: Observation, absent: str, unseen: str) 
 def _growth(old: Observation, new: Observation) -> str:
     if 'deformation' in (old.shape, new.shape):
         size = _trend(old.ovality, new.ovality, 1, 0.1)
+    elif old.shape == new.shape == 'opening':  # Its depth is only as far as a beam happened to go.
+        size = 0
     else:
         size = _trend(abs(old.depth_mm), abs(new.depth_mm), 3, 0.1)
         if math.isnan(new.depth_mm) and old.depth_mm < 0 and not old.at_least:
