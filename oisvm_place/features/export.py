@@ -9,9 +9,9 @@ import numpy as np
 
 from oisvm_place.arrays import Array
 from oisvm_place.errors import InputError
-from oisvm_place.files import write_whole
 from oisvm_place.features.dead_leaves import dead_leaves
 from oisvm_place.features.network import DIGEST_KEY, PATCHES, WANTS_TOKENS, new_session, normalized
+from oisvm_place.files import write_whole
 from oisvm_place.kernels.patches import PATCH_LENGTH
 
 MODEL = 'facebook/dinov2-small'

@@ -113,8 +113,9 @@ def test_the_report_lists_what_was_not_seen(pipes):
 
     result = pipes('inspect', write_bag('drive', spoil, (), 200), '--json')
     assert (result['scans'], result['skipped'], result['findings']) == (180, 20, 0)
-    for cause in ('No scans', 'Unusable scans', 'had no view', 'no row of ranges', 'may hide'):
+    for cause in ('No scans', 'Unusable scans', 'had no view', 'may hide'):
         assert cause in report()
+    assert re.search('Skipped 20: .*no row of ranges', pipes('inspect', 'drive'))
 
 
 def test_several_drives_of_one_name_share_a_report(pipes):

@@ -14,7 +14,7 @@ from oisvm_place.pipes.survey.quantities import Quantity, quantities
 from oisvm_place.pipes.survey.survey import Survey
 from oisvm_place.pipes.survey.wording import Span, ticks
 
-_LEFT, _WIDTH, _HEIGHT, _ABOVE = 50, 830, 88, 28  # Of a panel, and the room for its title.
+_LEFT, _WIDTH, _HEIGHT, _ABOVE = 50, 830, 76, 26  # Of a panel, and the room for its title.
 _LINE = 'fill="none" stroke="#1c2330" stroke-linejoin="round" stroke-linecap="round"'
 _LIMIT = 'fill="none" stroke="#d55e00" stroke-dasharray="5 3"'
 _PAST = 'fill="#d55e00" fill-opacity=".35"'

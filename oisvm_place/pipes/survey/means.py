@@ -18,12 +18,17 @@ class MeansByDistance:
 
     def add(self, distance: float, values: Array) -> None:
         """Count in the values that are not NaN."""
-        while not self._first <= (number := math.floor(distance / self.step)) <= self._last:
-            self._extend(number)
+        number = self.reach(distance)
         sums, counts = self._bins[number - self._offset]
         known = values == values
         np.add(sums, values, out=sums, where=known)
         counts += known
+
+    def reach(self, distance: float) -> int:
+        """Make the bins go as far as `distance`, and return the number of its bin."""
+        while not self._first <= (number := math.floor(distance / self.step)) <= self._last:
+            self._extend(number)
+        return number
 
     def means(self) -> tuple[Floats, float]:
         """Return a row for each bin, NaN where nothing was added; and where the first starts."""

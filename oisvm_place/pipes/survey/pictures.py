@@ -97,11 +97,12 @@ def _strip(
         cv2.line(image, (x, bottom), (x, bottom + 4), _INK)
         _write(image, f'{at:g} {unit}', x, bottom + 14)
     taken = -math.inf
-    for finding in findings:
+    for finding in sorted(findings, key=lambda each: max(each.start, start) + min(each.end, end)):
         if finding.end >= start and finding.start <= end:
             ends = max(finding.start, start), min(finding.end, end)
             left, right = (_LEFT + round((at - start) * scale) for at in ends)
-            cv2.rectangle(image, (left, _TOP - 7), (right + 1, _TOP - 4), _INK, cv2.FILLED)
+            thick = 3 if right - left < 60 else 0  # So that a long one hides no short one.
+            cv2.rectangle(image, (left, _TOP - 4 - thick), (right + 1, _TOP - 4), _INK, cv2.FILLED)
             if (middle := (left + right) / 2) > taken:
                 _write(image, str(finding.id), middle, _TOP - 17)
                 taken = middle + 9 * len(str(finding.id)) + 3

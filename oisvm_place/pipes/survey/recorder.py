@@ -88,8 +88,9 @@ class SurveyRecorder:
         """Return the drive so far, or refuse if it has measured nothing."""
         if not self._wall:
             raise InputError(f'Nothing was measured in {self.name}: {self._why_nothing()}')
-        self._profile.add(self._start, nothing := np.full(len(MEASURES) + 1, np.nan))
-        self._profile.add(self._end, nothing)
+        for means in (self._profile, self._wall):
+            means.reach(self._start)
+            means.reach(self._end)
         inward, origin = self._wall.means()
         step = self._wall.step
         widest_gap = max(WIDEST_GAP, WIDEST_GAP_SHARE * self._least_diameter)

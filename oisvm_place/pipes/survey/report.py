@@ -86,7 +86,7 @@ def _facts(survey: Survey, details: Details) -> list[tuple[str, str]]:
         ('Recording', f'{survey.name}: {survey.measured_scans:,} of {survey.scans:,} scans used'),
         (
             'Precision',
-            f'{noise:.1f} mm a beam. Defects under {3 * noise:.0f} mm may be missed',
+            f'{noise:.1f} mm of noise. Defects of a few times that may be missed',
         ),
         ('Clock positions', f'Looking along the drive. {_CLOCKS[survey.clock_reference]}'),
     ]
@@ -171,20 +171,15 @@ def _observation(finding: Finding, codes: CodeTable) -> str:
 
 
 def _unseen(page: Page, survey: Survey) -> None:
-    if not (survey.unseen or survey.skipped):
+    if not survey.unseen:
         return
     page.heading('Not seen', 3)
     rows = []
     for part in survey.unseen:
         clocks = dict.fromkeys(map(clock_text, (part.from_clock, part.to_clock)))
         rows.append([span_text(part, survey.unit), ' to '.join(clocks), part.cause])
-    if rows:
-        page.lead('Nothing is known of the wall here.')
-        page.table(['Where', 'Clock', 'Why'], rows)
-    if survey.skipped:
-        page.table(
-            ['Unusable scans', 'Why'], ((n, why) for why, n in survey.skipped.most_common(5))
-        )
+    page.lead('Nothing is known of the wall here.')
+    page.table(['Where', 'Clock', 'Why'], rows)
 
 
 def _features(page: Page, survey: Survey) -> None:

@@ -14,23 +14,21 @@ _USUAL_SLIP = 0.1
 _LISTED = 5
 
 
-def kind_text(finding: Finding) -> str:
-    """Return a finding's taught name, or else its shape."""
-    return finding.shape if finding.label == UNCLASSIFIED else finding.label
+def _kind(finding: Finding, codes: CodeTable) -> str:
+    taught = finding.label != UNCLASSIFIED
+    return finding.label if taught else codes.coding(finding).description.lower()
 
 
 def summary(survey: Survey, codes: CodeTable) -> str:
     length, findings = f'{survey.length:.1f} {survey.unit}', survey.findings
-    covered = any(part.cause == COVERED for part in survey.unseen) or any(
-        finding.shape in ('water', 'sediment') for finding in findings
-    )
+    covered = any(part.cause == COVERED for part in survey.unseen)
     seen = f'{int(survey.seen + 0.05)}% of the wall{" above water and silt" * covered} was seen'
     past = ', '.join(each.name.lower() for each in quantities(survey) if (each.excess > 0).any())
     limits = f' Past a limit: {past}.' if past else ''
     if not findings:
         return f'No findings in {length}, where {seen}.{limits}'
-    kinds = Counter(map(kind_text, findings))
-    listed = ', '.join(f'{count} {kind}' for kind, count in kinds.most_common())
+    kinds = Counter(_kind(finding, codes) for finding in findings)
+    listed = ', '.join(f'{kind} ({count})' for kind, count in kinds.most_common())
     grade = max(codes.coding(finding).grade or 0 for finding in findings)
     worst = f' The worst has grade {grade} of 5.' if grade else ''
     return f'{counted(len(findings), "finding")} in {length}: {listed}.{worst}{limits} {seen}.'

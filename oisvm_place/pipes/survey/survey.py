@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from oisvm_place.pipes.odometer import ASSUMED_SPEED
 from oisvm_place.pipes.results import Feature, Finding
 from oisvm_place.pipes.survey.means import bridged, runs
 from oisvm_place.pipes.survey.profile import Profile
-from oisvm_place.pipes.survey.wall import Patch, UnrolledWall
+from oisvm_place.pipes.survey.wall import UnrolledWall
 
 WIDEST_GAP = 0.2  # Meters between two scans, with the wall between them counted as seen.
 WIDEST_GAP_SHARE = 1 / 8  # Of the diameter, where that is more, as in a tunnel.
@@ -101,10 +102,10 @@ class Survey:
     def unseen(self) -> list[Unseen]:
         """The gaps, and the sectors that were not seen while the rest was."""
         sectors = [
-            Unseen(*self._within(patch.start, patch.end), self._why_hidden(patch), *patch[2:])
+            Unseen(*self._within(patch.start, patch.end), 'The scanner had no view.', *patch[2:])
             for patch in self.wall.blind_patches(_SHORTEST_PATCH * self.per_meter)
         ]
-        return sorted(self.gaps + sectors, key=lambda stretch: stretch.start)
+        return sorted([*self.gaps, *sectors, *self._covered()], key=lambda stretch: stretch.start)
 
     @cached_property
     def seen(self) -> float:
@@ -158,10 +159,14 @@ class Survey:
         lapse = max(self.lapses, key=shared, default=None)
         return lapse.cause if lapse and shared(lapse) > 0 else 'No scans.'
 
-    def _why_hidden(self, patch: Patch) -> str:
-        rows = self.continuous.between(patch.start, patch.end)
-        missing = 100 - self.continuous['seen'][rows]
-        share = 100 * ((patch.to_clock - patch.from_clock) % 12) / 12
-        # Water counts as seen, so a patch that is wider than what is missing lies under it.
-        wet = (self.continuous['level'][rows] > 0) & (missing < share / 2)
-        return COVERED if wet.mean() > 0.5 else 'The scanner had no view.'
+    def _covered(self) -> Iterator[Unseen]:
+        """Yield where the level was measured, but not the wall beneath it."""
+        profile = self.continuous
+        floors = [each for each in self.findings if each.shape in ('water', 'sediment')]
+        for first, after in runs(profile['level'] > 0):
+            start, end = self._within(*(profile.origin + profile.step * n for n in (first, after)))
+            if end - start >= _SHORTEST_PATCH * self.per_meter:
+                filled = float(np.median((profile['level'] / profile['height'])[first:after]))
+                hours = math.acos(max(1 - 2 * filled, -0.99)) * 6 / math.pi  # As in a round pipe.
+                down = next((f.clock for f in floors if f.start < end and start < f.end), 6)
+                yield Unseen(start, end, COVERED, (down - hours) % 12, (down + hours) % 12)

@@ -103,7 +103,8 @@ def test_what_the_other_survey_did_not_see_is_neither_gone_nor_new(save, diff, s
 
 def test_what_silt_has_covered_is_not_gone(save, diff, six, finding):
     silt = finding(10, id=7, end=25, shape='sediment', clock=6, arc=100)
-    found = changes(diff(save('old', six), save('new', [six[0], *six[3:], silt])))
+    new = save('new', [six[0], *six[3:], silt], changes=lambda at: {'level': 0.1 * (10 < at < 25)})
+    found = changes(diff(save('old', six, changes=lambda _: {'level': 0.02}), new))
     assert found >= {('gone', '2', None), ('not seen', '3', None), ('new', None, '7')}
 
 
@@ -140,7 +141,7 @@ def test_a_finding_that_was_taught_as_healthy_is_not_gone(save, diff, six):
     assert ('harmless', '1', None) in changes(result)
 
 
-def test_a_lower_bound_that_falls_or_a_deeper_look_into_an_opening_is_no_change(save, diff, finding):
+def test_a_falling_bound_or_a_deeper_look_into_an_opening_is_no_change(save, diff, finding):
     def both(name, intrusion, opening):
         hole = finding(20, id=2, shape='opening', depth=-opening, at_least=True)
         return save(name, [finding(10, depth=intrusion, at_least=True), hole])

@@ -95,6 +95,12 @@ def test_even_a_short_stretch_that_showed_no_pipe_is_listed(surveyed):
     assert (gap.start, gap.end, gap.cause) == pytest.approx((3, 3.1, 'The wall is too near.'))
 
 
+def test_the_wall_under_water_is_not_called_seen(surveyed):
+    text = words(surveyed(TEN_METERS, lambda _: {'level': 0.15}))
+    assert '100% of the wall above water and silt was seen' in text
+    assert '0.00 to 10.00 m 4:00 to 8:00 Under water or silt.' in text
+
+
 def test_a_quantity_that_was_never_measured_is_not_within_its_limit(surveyed):
     text = words(surveyed(TEN_METERS, lambda _: {'ovality': math.nan}))
     assert 'Ovality not measured 5% not known' in text

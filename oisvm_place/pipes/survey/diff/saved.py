@@ -98,6 +98,8 @@ class SavedSurvey:
         first, last = self.ends or (start, end)
         hidden = max(first - start, 0) + max(end - last, 0)
         for part in self.unseen:
+            if part.cause == COVERED and place.shape in ('water', 'sediment'):
+                continue
             beside = (place.clock - part.from_clock) % 12 > (part.to_clock - part.from_clock) % 12
             if not beside and not (math.isnan(place.clock) and math.isfinite(part.from_clock)):
                 hidden += max(min(end, part.end) - max(start, part.start), 0)
@@ -142,15 +144,9 @@ def read_survey(table: Path) -> SavedSurvey:
         defects,
         [Observation(*_span(row), row.text('kind'), clock=row.number('clock')) for row in features],
         (min(distances), max(distances)) if distances else (),
-        unseen
-        + [_covered(each) for each in defects if each.shape == 'sediment' and each.arc < 270],
+        unseen,
         all(row.text('clock_reference').casefold() != 'sensor' for row in findings),
     )
-
-
-def _covered(silt: Observation) -> Unseen:
-    hours = silt.arc / 60
-    return Unseen(silt.start, silt.end, COVERED, silt.clock - hours, silt.clock + hours)
 
 
 def _span(row: NamedRow) -> tuple[float, float]:
