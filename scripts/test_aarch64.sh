@@ -25,7 +25,7 @@ version=$(readlink "$root/usr/bin/python3" | tr -dc 0-9.)
   --only-binary :all: --python-version "$version" \
   --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 \
   huggingface_hub hypothesis onnx onnxruntime 'opencv-python-headless<5' pytest safetensors \
-  scikit-learn
+  PyYAML scikit-learn
 
 CC=aarch64-linux-gnu-gcc LDSHARED='aarch64-linux-gnu-gcc -shared' SETUPTOOLS_EXT_SUFFIX=.so \
   CPPFLAGS="-I$root/usr/include/python$version -idirafter $root/usr/include" \
