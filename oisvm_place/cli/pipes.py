@@ -94,6 +94,8 @@ def _inspect(args: argparse.Namespace) -> None:
         raise InputError(f'--length is for one bag, not {len(args.bags)}. Inspect them one by one.')
     if args.length is not None and not args.length > 0:
         raise InputError(f'--length must be meters above 0, not {args.length:g}.')
+    if args.output.is_file():
+        raise InputError(f'{args.output} is a file. Give --output a folder.')
     codes = CodeTable(args.codes)
     lessons, drives = _open(args, args.teach), _open(args, args.bags, labeled=False)
     cameras = [Camera(drive.path, args.camera_topic) for drive in drives]

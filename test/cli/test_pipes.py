@@ -215,6 +215,7 @@ def test_scores_are_those_of_a_count_by_hand(pipes):
         (['inspect', BAGS / 'rooms_test'], 'no laser scans'),
         (['inspect', 'drive', '--model', 'missing'], 'missing'),
         (['inspect', 'drive', '--codes', 'missing'], 'no table of codes'),
+        (['inspect', 'drive', '--output', 'drive/late.csv'], 'is a file'),
         (['inspect', 'drive', '--length', '0'], 'above 0'),
         (['inspect', 'drive', '--length', '5000'], 'cannot be 5000 m'),
         (['inspect', 'drive', 'drive', '--length', '1'], 'for one bag'),

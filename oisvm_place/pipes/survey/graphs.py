@@ -28,7 +28,7 @@ def graphs(survey: Survey) -> str:
     panels, followed = _Panels(survey), quantities(survey)
     bottom = len(followed) * (_ABOVE + _HEIGHT)
     parts = [
-        f'<svg viewBox="0 0 900 {bottom + 46}" font-size="13" fill="#1c2330" role="img" '
+        f'<svg viewBox="0 0 912 {bottom + 46}" font-size="13" fill="#1c2330" role="img" '
         'aria-label="Graphs of the measurements along the pipe">'
     ]
     for number, quantity in enumerate(followed):
