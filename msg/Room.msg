@@ -8,3 +8,6 @@ float32[] scores        # and the probability of each.
 string top_label        # The best room for this frame alone.
 float32 novelty         # How unlike every taught frame this view is.
 string tour             # The room that a guided tour is teaching now. Empty without a tour.
+string source           # What label rests on: camera or pose.
+string camera_label     # What label would be without any pose.
+bool lost               # The camera keeps contradicting the pose, which is not used.

@@ -33,6 +33,8 @@ MEANINGS = {
     'published_accuracy': 'right as the node would publish them',
     'published_wrong': 'published with a wrong room',
     'unseen_rejected': 'unseen frames published as unknown',
+    'by_pose': 'answers that rest on the pose',
+    'lost': 'frames with the warning that the robot may be lost',
     'calibration_error': 'mean gap between confidence and accuracy',
 }
 
@@ -63,6 +65,7 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument('--json', action='store_true', help='print the result as JSON')
     for parser in (evaluate, teach, run):
         parser.add_argument('--topic', help='the image topic, if a bag has several')
+        parser.add_argument('--map', **FILE, help="Nav2's map.yaml, in which the poses lie")
         add_settings(parser, RoomSettings)
 
 
@@ -127,9 +130,13 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _recognizer(args: argparse.Namespace, copy: bool) -> 'RoomRecognizer':
+    from oisvm_place.rooms.occupancy import read_map
     from oisvm_place.rooms.recognizer import RoomRecognizer
 
-    return RoomRecognizer(model_file=args.model, copy=copy, **given_settings(args, RoomSettings))
+    grid = read_map(args.map) if args.map else None
+    rooms = RoomRecognizer(model_file=args.model, copy=copy, **given_settings(args, RoomSettings))
+    rooms.use_map(grid)
+    return rooms
 
 
 def _check_taught(rooms: 'RoomRecognizer', model: Path) -> None:

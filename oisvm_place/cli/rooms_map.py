@@ -23,7 +23,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def _map(args: argparse.Namespace) -> None:
-    from oisvm_place.rooms.map_identity import latest_map_frame
     from oisvm_place.rooms.mapper import MapMaker
     from oisvm_place.rooms.occupancy import read_map
 
@@ -34,7 +33,7 @@ def _map(args: argparse.Namespace) -> None:
     for kept in filter(None, [args.model, args.map]):
         if args.output and args.output.resolve() == kept.resolve():
             raise InputError(f'--output would overwrite {kept}. Give another file.')
-    grid = read_map(args.map, latest_map_frame(contents)) if args.map else None
+    grid = read_map(args.map) if args.map else None
     rooms = MapMaker(grid).rooms(contents)
     if not rooms.outlines and (rooms.left_out or rooms.spots.labels):
         raise InputError(f'The rooms of {args.model} were not taught on the map {args.map}.')

@@ -16,7 +16,7 @@ from oisvm_place.recordings.labels import labels_path
 from oisvm_place.recordings.recording import Recording, open_recording
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.recognizer import RoomRecognizer
-from oisvm_place.rooms.room import Room
+from oisvm_place.rooms.room import POSE, Room
 from oisvm_place.sensors.observation import Observation
 from oisvm_place.store.lesson import Lesson
 
@@ -84,8 +84,13 @@ class Evaluation:
     rooms: RoomRecognizer
     single: Confusion = field(default_factory=Confusion)
     published: Confusion = field(default_factory=Confusion)
+    camera: Confusion = field(default_factory=Confusion)  # Published, had there been no poses.
     unseen: Confusion = field(default_factory=Confusion)
+    camera_unseen: Confusion = field(default_factory=Confusion)
     calibration: Calibration = field(default_factory=Calibration)
+    by_pose: int = 0
+    lost: int = 0
+    has_poses: bool = False
 
     def test(self, frames: Iterable[Frame]) -> None:
         spellings = Spellings(self.rooms.labels())
@@ -94,21 +99,36 @@ class Evaluation:
                 truth = spellings.first(frame.label)
                 self.single.add(truth, room.top_label)
                 self.published.add(truth, room.label)
+                self.camera.add(truth, room.camera_label)
+                self.by_pose += room.source == POSE
+                self.lost += room.lost
+                self.has_poses |= frame.pose is not None
                 if room.label:
                     self.calibration.add(room.confidence, room.label == truth)
 
     def test_unseen(self, frames: Iterable[Frame]) -> None:
-        for _, room in run(self.rooms, frames):
+        for frame, room in run(self.rooms, frames):
             self.unseen.add('', room.label)
+            self.camera_unseen.add('', room.camera_label)
+            self.has_poses |= frame.pose is not None
 
     def result(self) -> dict[str, Any]:
-        result = {
+        result: dict[str, Any] = {
             'samples': self.single.samples,
             'model_size': self.rooms.teacher.model.size,
             'accuracy': self.single.accuracy,
             'balanced_accuracy': self.single.balanced_accuracy,
-            'published_accuracy': self.published.accuracy,
-            'published_wrong': max(0.0, 1 - self.published.accuracy - self.published.share('')),
+            **_published(self.published, self.unseen),
             'calibration_error': self.calibration.error,
         }
-        return result | ({'unseen_rejected': self.unseen.accuracy} if self.unseen.samples else {})
+        if self.has_poses:
+            result['camera'] = _published(self.camera, self.camera_unseen)
+            result['by_pose'] = self.by_pose / self.single.samples
+            result['lost'] = self.lost / self.single.samples
+        return result
+
+
+def _published(taught: Confusion, unseen: Confusion) -> dict[str, float]:
+    wrong = max(0.0, 1 - taught.accuracy - taught.share(''))
+    figures = {'published_accuracy': taught.accuracy, 'published_wrong': wrong}
+    return figures | ({'unseen_rejected': unseen.accuracy} if unseen.samples else {})

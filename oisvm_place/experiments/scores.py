@@ -101,6 +101,15 @@ def text_table(rows: Sequence[Sequence[object]]) -> str:
 
 
 def percent_table(result: Mapping[str, Any], meanings: Mapping[str, str], digits: int) -> str:
-    """Return a row for each share in `result` that has a meaning and was measured."""
-    measured = [key for key in meanings if result.get(key) is not None]
-    return text_table([(meanings[key], f'{result[key]:.{digits}%}') for key in measured])
+    """Return a row for each share in `result` that has a meaning and was measured.
+
+    Those under `camera` stand in a second column.
+    """
+    camera = result.get('camera', {})
+    columns = [result, camera] if camera else [result]
+    rows = [
+        (meaning, *(f'{each[key]:.{digits}%}' if key in each else '' for each in columns))
+        for key, meaning in meanings.items()
+        if result.get(key) is not None
+    ]
+    return text_table([('', 'with poses', 'camera alone'), *rows] if camera else rows)

@@ -56,13 +56,13 @@ class MapMaker:
         return self._known[1].map_id(contents) if self._known else ''
 
     def rooms(self, contents: Contents) -> RoomMap:
-        frame = self.grid.origin.frame if self.grid else latest_map_frame(contents)
+        frame = (self.grid and self.grid.origin.frame) or latest_map_frame(contents)
         paths = paths_in(contents, frame)
         judge = self._known[1].trusted if self._known else trusted_without_a_map
         trusted = judge(contents, paths)
         spots, left_out = taught_spots(contents, trusted, frame), sorted(paths.keys() - trusted)
         if self._known:
-            return WalledRooms(spots, self._known[0], left_out)
+            return WalledRooms(spots, frame, left_out, self._known[0])
         return RoomsAroundSpots(spots, frame, left_out)
 
 

@@ -82,8 +82,8 @@ def is_free(cells: Array) -> Array:
     return cells.view(np.uint8) < LIKELY  # Unknown is 255 this way.
 
 
-def read_map(path: str | Path, frame: str = 'map') -> OccupancyGrid:
-    """Read a map.yaml and its picture."""
+def read_map(path: str | Path) -> OccupancyGrid:
+    """Read a map.yaml and its picture. It names no frame, so that of the lessons is meant."""
     path = Path(path).expanduser()
     try:
         fields = yaml.load(path.read_bytes(), yaml.BaseLoader)
@@ -91,7 +91,7 @@ def read_map(path: str | Path, frame: str = 'map') -> OccupancyGrid:
             raise InputError('It is not the YAML file that a map saver writes.')
         [resolution], (x, y, yaw) = _numbers(fields, 'resolution'), _numbers(fields, 'origin', 3)
         picture = _picture(path.parent / Path(_text(fields, 'image')).expanduser())
-        return OccupancyGrid(_cells(picture, fields), resolution, Pose(x, y, yaw, frame))
+        return OccupancyGrid(_cells(picture, fields), resolution, Pose(x, y, yaw, ''))
     except OSError as error:
         raise InputError(f'{error.filename} cannot be read: {error.strerror}.') from None
     except yaml.YAMLError as error:

@@ -19,7 +19,7 @@ from oisvm_place.learners.solver import Solver
 from oisvm_place.rooms.corrections import meaning
 from oisvm_place.rooms.evidence import Evidence, Match, TaughtViews
 from oisvm_place.rooms.filter import RoomFilter
-from oisvm_place.rooms.map_identity import latest_map_frame
+from oisvm_place.rooms.fusion import PoseFusion
 from oisvm_place.rooms.mapper import RoomMapper
 from oisvm_place.rooms.novelty import novelty_limit, probes
 from oisvm_place.rooms.occupancy import OccupancyGrid, read_map
@@ -66,7 +66,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._extractor = Extractor(self.settings)
         self._model = self.teacher.model
         self._views: TaughtViews | None = None
-        self.mapper = RoomMapper(self.teacher)
+        self.mapper, self._live = RoomMapper(self.teacher), live
         self.restart()
 
     def _for_a_new_model(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -87,6 +87,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._filtered_at = self._sure_at = -math.inf
         self._clock = StreamClock()
         self.standing = StandingCheck(cue_features.cue_kernel(self.settings))
+        self._fusion = PoseFusion(self.teacher, self.mapper, self._live)
         self.teacher.restart()
 
     def extract(self, image: Image) -> Features:
@@ -132,7 +133,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         return self._limiter.would_admit(stamp)
 
     def observe(self, features: Image | Features, stamp: float, pose: Pose | None = None) -> Room:
-        """Answer from this frame and those before it, and buffer it for corrections.
+        """Answer from this frame, its pose and the frames before it, and buffer it for corrections.
 
         A frame that comes sooner than `max_rate` allows gets the answer for the one before.
         """
@@ -140,13 +141,14 @@ class RoomRecognizer(Teachable[RoomSettings]):
         if self.wants(stamp):
             sample = self.sample(features)
             pose = self.standing.pose_of(sample, pose)
-            if self.teacher.remember(sample, stamp, pose) or self._sure_at == -math.inf:
+            kept = self._fusion.fit_to_teach(pose)
+            if self.teacher.remember(sample, stamp, kept) or self._sure_at == -math.inf:
                 self._filter, self._sure_at = None, stamp
             self._limiter.admit(stamp)
             self._sample = sample
         elif self._model is self.teacher.model:
             return self._room
-        room = self._filtered(self._sample, stamp)
+        room = self._fusion.answer(self._filtered(self._sample, stamp), pose, stamp)
         if room.confidence >= SURE:
             self._sure_at = stamp
         elif self._sample is not None and stamp - self._sure_at >= self.settings.ask_after:
@@ -156,9 +158,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
 
     def use_map(self, grid: OccupancyGrid | str | Path | None) -> None:
         """Let the rooms fill the free space of a map, such as Nav2's map.yaml."""
-        if isinstance(grid, str | Path):
-            grid = read_map(grid, latest_map_frame(self.teacher.store.contents))
-        self.mapper.grid = grid
+        self.mapper.grid = read_map(grid) if isinstance(grid, str | Path) else grid
         self.room_map()
 
     def room_map(self) -> RoomMap:

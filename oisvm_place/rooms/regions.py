@@ -11,7 +11,7 @@ import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.rooms import _regions
-from oisvm_place.rooms.occupancy import OccupancyGrid, disk, flat_indices, is_free
+from oisvm_place.rooms.occupancy import OccupancyGrid, disk, flat_indices, is_free, values_at
 from oisvm_place.rooms.spots import Spots, as_rows, tree_of
 
 # All in meters.
@@ -50,11 +50,11 @@ class Floor:
         self._spaces, widths = _regions.spaces(levels * floor, _level(WIDENING))
         self._nooks = (widths < _level(NOOK)).view(np.uint8)
         self._nooks[0] = False
+        self._snap = disk(TO_WALLS / self._cell)  # A pose may be a little way into a wall.
 
     def rooms(self, spots: Spots) -> Array:
         """Return for each cell of `grid` 1 + the number of its room, or 0."""
-        cells = (self.grid.to_cells(spots.points) + (0.5 + 0.5j)) / self._scale - (0.5 + 0.5j)
-        near = flat_indices(self._spaces.shape, cells[:, None] + disk(TO_WALLS / self._cell))
+        near = flat_indices(self._spaces.shape, self._coarse(spots.points)[:, None] + self._snap)
         spaces = self._spaces.ravel()[near]  # -1 is in the rim.
         seeds = near[np.arange(len(near)), (spaces > 0).argmax(axis=1)]
         placed = spaces.any(axis=1)
@@ -64,6 +64,13 @@ class Floor:
         coarse = np.append(0, rooms + 1).astype(np.uint16).take(owners)
         steps = math.ceil(TO_WALLS / self.grid.resolution)
         return _regions.refined(coarse, self._spaces, self.free, self._scale, steps)
+
+    def spaces_at(self, points: Array) -> Array:
+        """Return the number of the space at each x + i y, or 0 where no robot fits."""
+        return values_at(self._spaces, self._coarse(points), outside=0)
+
+    def _coarse(self, points: Array) -> Array:
+        return (self.grid.to_cells(points) + (0.5 + 0.5j)) / self._scale - (0.5 + 0.5j)
 
 
 def _level(width: float) -> int:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+CAMERA, POSE = 'camera', 'pose'
+
 
 @dataclass(frozen=True)
 class Room:
@@ -13,3 +15,7 @@ class Room:
     top_label: str = ''  # The best room for this frame alone, however unfamiliar it looks.
     novelty: float = 1.0  # 0 for a taught view, and 1 for one that is like none.
     unsure: bool = False  # Unknown or in doubt for a while, so a label would help.
+    source: str = CAMERA  # What `label` rests on: 'camera' or 'pose'.
+    camera_label: str = ''  # What `label` would be without any pose.
+    lost: bool = False  # The camera keeps contradicting the pose, which is not used.
+    well_inside: bool = False  # The pose is sharp and undisputed, and clear of other rooms.

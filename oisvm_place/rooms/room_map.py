@@ -25,7 +25,10 @@ MOST_CELLS = 1000  # Without a map, along each side of a traced room.
 GOAL_CLEARANCE = 1.0  # Meters, if the room has that much.
 GOAL_SHARE = 0.8  # Otherwise this share of the most that it has.
 FURNITURE = 4.0  # Square meters. A smaller hole in a room is part of it.
-_AROUND = np.exp(2j * np.pi * np.arange(12) / 12)
+WELL_INSIDE = 0.5  # Meters from any other floor.
+TAUGHT_FLOOR = 1.5  # Meters from a room's spots. Beyond that, its outline is inferred.
+UNSEEN_WALLS = 3.0  # Without a map, the meters from its spots within which a room's walls may be.
+_AROUND = np.append(0, np.exp(2j * np.pi * np.arange(12) / 12))  # A point, and a ring about it.
 
 
 class RoomMap(ABC):
@@ -40,6 +43,7 @@ class RoomMap(ABC):
         self.spots, self.frame, self.left_out = spots, frame, left_out
         self._names = ('', *spots.labels)
         self._tree = tree_of(spots.points)
+        self._points = {name: spots.points[spots.rooms == n] for n, name in enumerate(spots.labels)}
 
     @cached_property
     def outlines(self) -> dict[str, Outline]:
@@ -51,16 +55,36 @@ class RoomMap(ABC):
 
     def room_at(self, pose: Pose) -> str:
         """Return the room in which `pose` lies, or '' outside every room."""
-        [label] = self.rooms_around(pose, 0)
-        return label
+        checked = checked_pose(pose)
+        return self.room_and_share(checked, 0)[0] if checked and checked.frame == self.frame else ''
 
-    def rooms_around(self, pose: Pose, meters: float) -> list[str]:
-        """Return the room at `pose`, and then any others, or '', that are `meters` away."""
-        if not (checked := checked_pose(pose)) or checked.frame != self.frame:
-            return ['']
-        steps = np.append(0, meters * _AROUND) if meters else np.zeros(1)
-        rooms = self._rooms_at(complex(checked.x, checked.y) + steps)
-        return [self._names[room] for room in dict.fromkeys(rooms.tolist())]
+    def room_and_share(self, pose: Pose, meters: float) -> tuple[str, float]:
+        """Return the room at `pose`, and the share of a ring about it that is in no other."""
+        here, *around = self._rooms_at(complex(pose.x, pose.y) + meters * _AROUND).tolist()
+        return self._names[here], (around.count(here) + around.count(0)) / len(around)
+
+    def distance_to(self, label: str, pose: Pose) -> float:
+        """Return the meters to the nearest spot of a room, straight through any wall."""
+        points = self._points.get(label)
+        return math.inf if points is None else float(abs(points - complex(pose.x, pose.y)).min())
+
+    def is_well_inside(self, pose: Pose) -> bool:
+        """Say whether `pose` is on taught floor, and clear of all floor that is not its room's."""
+        points = complex(pose.x, pose.y) + WELL_INSIDE * _AROUND
+        rooms = self._rooms_at(points)
+        near = self.distance_to(self._names[rooms[0]], pose) <= TAUGHT_FLOOR
+        return near and not self._floor_at(points[rooms != rooms[0]]).any()
+
+    def is_floor(self, pose: Pose) -> bool:
+        """Say whether a robot can be at `pose`, for all that is known."""
+        return bool(self._floor_at(np.array([complex(pose.x, pose.y)]))[0])
+
+    @abstractmethod
+    def _floor_at(self, points: Array) -> Array: ...
+
+    @abstractmethod
+    def may_extend_to(self, label: str, pose: Pose) -> bool:
+        """Say whether a pose outside the room's outline could be in the room all the same."""
 
     @abstractmethod
     def _rooms_at(self, points: Array) -> Array:
@@ -76,8 +100,8 @@ class RoomMap(ABC):
 class WalledRooms(RoomMap):
     """Rooms that fill the free space of a map."""
 
-    def __init__(self, spots: Spots, floor: Floor, left_out: Sequence[int] = ()) -> None:
-        super().__init__(spots, floor.grid.origin.frame, left_out)
+    def __init__(self, spots: Spots, frame: str, left_out: Sequence[int], floor: Floor) -> None:
+        super().__init__(spots, frame, left_out)
         self.grid, self._floor = floor.source, floor
         self._cells = floor.rooms(spots)
         self._boxes = [
@@ -86,6 +110,13 @@ class WalledRooms(RoomMap):
         ]
         for room, box in enumerate(self._boxes):
             _fill_holes(self._cells[box], room + 1, FURNITURE / floor.grid.resolution**2)
+
+    def _floor_at(self, points: Array) -> Array:
+        return self._floor.spaces_at(points) > 0
+
+    def may_extend_to(self, label: str, pose: Pose) -> bool:
+        here, *theirs = self._floor.spaces_at(np.append(complex(*pose[:2]), self._points[label]))
+        return bool(here) and here in theirs
 
     def _rooms_at(self, points: Array) -> Array:
         return values_at(self._cells, self._floor.grid.to_cells(points), outside=0)
@@ -107,6 +138,12 @@ class WalledRooms(RoomMap):
 
 class RoomsAroundSpots(RoomMap):
     """Without a map, a point belongs to the nearest spot, if that is near."""
+
+    def _floor_at(self, points: Array) -> Array:
+        return np.ones(len(points), bool)
+
+    def may_extend_to(self, label: str, pose: Pose) -> bool:
+        return self.distance_to(label, pose) <= UNSEEN_WALLS
 
     def _rooms_at(self, points: Array) -> Array:
         _, nearest = self._tree.query(as_rows(points), distance_upper_bound=RADIUS)

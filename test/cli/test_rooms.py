@@ -42,7 +42,9 @@ def model(taught, tmp_path):
 def test_a_taught_file_scores_as_teaching_anew_and_is_not_changed(run, model):
     before = model.read_bytes()
     anew = run('rooms', 'evaluate', '--teach', TEACH, '--test', TEST, '--cues', 'crfh', '--json')
-    assert run('rooms', 'evaluate', '--model', model, '--test', TEST, '--json') == pytest.approx(
+    kept = run('rooms', 'evaluate', '--model', model, '--test', TEST, '--json')
+    assert kept.pop('camera') == anew.pop('camera')
+    assert kept == pytest.approx(
         anew,
         abs=1e-5,  # A store that is built at once rounds its float32 sums otherwise.
     )

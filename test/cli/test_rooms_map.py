@@ -40,6 +40,23 @@ def test_without_options_it_prints_outlines_around_the_poses(folder, capsys):
     assert len(json.loads(capsys.readouterr().out)['features']) == 5
 
 
+def test_evaluate_prints_the_cameras_own_figures_beside_those_with_poses(folder, capsys):
+    def evaluated(*more):
+        test = TOUR.with_name('rooms_test')
+        assert not main(['rooms', 'evaluate', '--model', f'{folder}/m', '--test', str(test), *more])
+        return capsys.readouterr().out
+
+    capsys.readouterr()
+    here, elsewhere = (
+        json.loads(evaluated('--json', '--map', f'{folder}/{name}.yaml'))
+        for name in ('map', 'other')
+    )
+    assert here['published_accuracy'] > 0.97 and here['by_pose'] > 0.97 and not here['lost']
+    assert here['camera']['published_accuracy'] == elsewhere['published_accuracy']
+    assert elsewhere['by_pose'] == 0
+    assert 'with poses  camera alone' in evaluated()
+
+
 @pytest.mark.parametrize(
     ('arguments', 'words'),
     [

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import MapMetaData, OccupancyGrid
+from nav_msgs.msg import MapMetaData, OccupancyGrid, Odometry
 from visualization_msgs.msg import Marker, MarkerArray
 
 from oisvm_place import RoomRecognizer, srv
 from oisvm_place.experiments.rooms import teach
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.common.messages import pose_message
+from oisvm_place.nodes.common.messages import odometry_message, pose_message
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.simulation.building import Building
 from ros_probe import wait_for
@@ -69,3 +69,24 @@ def test_only_go_to_sends_a_goal(mapped):
     assert (goal.pose, goal.header.frame_id) == (located.pose, 'map')
     assert west + 1 < goal.pose.position.x < east - 1
     assert south + 1 < goal.pose.position.y < north - 1
+
+
+def test_a_pose_in_another_room_brings_the_warning_and_the_cameras_answer(mapped, camera_of):
+    mapped.start('camera_node')
+    camera = camera_of(mapped)
+    poses = mapped.probe.node.create_publisher(Odometry, 'pose', 10)
+    wait_for(poses.get_subscription_count)
+    kitchen = [frame for frame in open_recording(TOUR).frames() if frame.label == 'kitchen']
+
+    def answer(frame, shift):
+        pose = frame.pose._replace(x=frame.pose.x + shift)
+        for ahead in 0.1, 0.2:
+            poses.publish(odometry_message(pose, camera.stamp + ahead))
+        poses.wait_for_all_acked()
+        return camera.show(frame.image)
+
+    room = [answer(frame, 0) for frame in kitchen[:10]][-1]
+    assert (room.label, room.source, room.lost) == ('kitchen', 'pose', False)
+    room = [answer(frame, 5.5) for frame in kitchen[10:25]][-1]
+    assert (room.label, room.source, room.lost) == ('kitchen', 'camera', True)
+    assert 'The robot may be lost' in mapped.log('learner_node')

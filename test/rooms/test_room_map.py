@@ -140,7 +140,8 @@ def test_on_any_grid_the_outlines_agree_with_room_at(seed, resolution, clutter):
     for name, outline in rooms.outlines.items():
         sample = rng.choice(points, 50)
         for point in sample[inside(outline, sample)]:
-            assert name in rooms.rooms_around(Pose(point.real, point.imag, 0), resolution)
+            near = point + resolution * np.exp(1j * grid.origin.yaw) * np.array([0, 1, 1j, -1, -1j])
+            assert name in (rooms.room_at(Pose(each.real, each.imag, 0)) for each in near)
         assert rooms.room_at(outline.goal) == name
 
 

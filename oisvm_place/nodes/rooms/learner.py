@@ -63,6 +63,7 @@ class LearnerNode(TeachableNode[LearnerParameters]):
             tour=self.teacher.tour or '',
         )
         self._rooms.publish(answer)
+        self.map.warn_if_lost(room, pose)
         if room.unsure and not self._unsure:
             self._requests.publish(answer)
         self._unsure = room.unsure

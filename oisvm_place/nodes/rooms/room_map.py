@@ -17,6 +17,7 @@ from oisvm_place.nodes.common.teachable import TeachableNode
 from oisvm_place.nodes.rooms.markers import outline_markers
 from oisvm_place.rooms.mapper import Mapped, RoomMapper
 from oisvm_place.rooms.occupancy import OccupancyGrid
+from oisvm_place.rooms.room import Room
 from oisvm_place.sensors import rigid
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.trainer import then
@@ -51,6 +52,15 @@ class MapInterface:
             return goal
 
         return then(self._mapper.current(), send)
+
+    def warn_if_lost(self, room: Room, pose: Pose | None) -> None:
+        if room.lost and pose:
+            self._node.health.warn(
+                'lost',
+                f'The robot may be lost: its pose is at {_place(pose)}, but the camera sees '
+                f'{room.label or "another room"}. Until they agree, the camera names the room and '
+                'lessons get no poses.',
+            )
 
     def _follow(self) -> None:
         health, mapping = self._node.health, self._mapper.current()
