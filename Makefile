@@ -2,6 +2,7 @@
 #
 #   make demo [TEACH=recording TEST=recording]   Teach the real nodes, then test them.
 #             [TOPIC=/camera/image_raw]          Choose among a bag's sensors.
+#             [WEB=1 [WEB_ADDRESS=0.0.0.0]]      Go on running, with the page.
 #   make test [TESTS=test/nodes]                 Lint, check types and run the tests.
 #   make test-oldest                             Run the tests on Jazzy's library versions.
 #   make test-aarch64 [TESTS=test/kernels]       Test the numerical code under qemu-user.
@@ -17,6 +18,7 @@ VENV ?= .venv
 OUT ?= .
 LIBRARIES ?= demo
 MINUTES ?= 20
+WEB_ADDRESS ?= 127.0.0.1
 
 BIN := $(abspath $(VENV))/bin
 ACTIVATE := source $(BIN)/activate
@@ -32,7 +34,8 @@ HAS := $(VENV)/.has
 .NOTPARALLEL:
 
 demo: build
-	@$(INSTALLED) && python scripts/demo.py --teach "$$TEACH" --test "$$TEST" --topic "$$TOPIC"
+	@$(INSTALLED) && python scripts/demo.py --teach "$$TEACH" --test "$$TEST" --topic "$$TOPIC" \
+	  --web "$(if $(filter-out 0 false,$(WEB)),$(WEB_ADDRESS))"
 
 test: lint pytest
 

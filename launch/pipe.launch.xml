@@ -8,6 +8,10 @@
   <arg name="speed" default="1.0" description="Of recordings, in times real time; 0 is as fast as possible"/>
   <arg name="loop" default="false" description="Play the bag again and again"/>
   <arg name="rviz" default="false" description="Show it all in rviz"/>
+  <arg name="web" default="" description="true serves the page for teaching from a browser"/>
+  <arg name="web_address" default="" description="Where the page listens; by default 127.0.0.1, and 0.0.0.0 for a phone"/>
+  <arg name="web_port" default="" description="The page's port; by default 8761"/>
+  <arg name="web_url" default="" description="The page's address behind a proxy"/>
   <arg name="model_file" default="" description="Where lessons are kept; by default under ROS_HOME, or temporary with a recording"/>
   <arg name="params" default="$(find-pkg-share oisvm_place)/config/pipe.yaml" description="A parameter file"/>
   <arg name="namespace" default="" description="Put before every relative name"/>
@@ -18,6 +22,10 @@
   <node pkg="oisvm_place" exec="pipe_node" namespace="$(var namespace)" output="screen" on_exit="shutdown">
     <param from="$(var params)"/>
     <param name="launch.model_file" value="$(var model_file)" type="str"/>
+    <param name="launch.web" value="$(var web)" type="str"/>
+    <param name="launch.web_address" value="$(var web_address)" type="str"/>
+    <param name="launch.web_port" value="$(var web_port)" type="str"/>
+    <param name="launch.web_url" value="$(var web_url)" type="str"/>
     <param name="temporary" value="$(var replay)"/>
     <remap from="scan" to="$(var scan)"/>
     <remap from="pose" to="$(var pose)"/>

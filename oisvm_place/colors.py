@@ -12,3 +12,7 @@ def color_of(label: str) -> tuple[float, float, float]:
         return UNKNOWN_COLOR
     hue, saturation, value = hashlib.sha256(label.casefold().encode()).digest()[:3]
     return colorsys.hsv_to_rgb(hue / 256, 0.55 + 0.2 * (saturation % 3), 0.7 + 0.14 * (value % 3))
+
+
+def hex_color(label: str) -> str:
+    return '#' + bytes(round(255 * part) for part in color_of(label)).hex()

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats
-from oisvm_place.colors import color_of
+from oisvm_place.colors import hex_color
 from oisvm_place.rooms.spots import as_rows
 from oisvm_place.sensors.pose import Pose
 
@@ -63,7 +63,7 @@ def _feature(label: str, outline: Outline) -> dict[str, Any]:
         'frame': outline.goal.frame,
         'area': round(outline.area, 2),
         'goal': [round(number, 3) for number in outline.goal[:3]],
-        'fill': '#' + bytes(round(255 * part) for part in color_of(label)).hex(),
+        'fill': hex_color(label),
     }
     return {'type': 'Feature', 'properties': properties, 'geometry': geometry}
 

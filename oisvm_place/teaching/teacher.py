@@ -103,6 +103,11 @@ class Teacher:
             return None
         return contents.by_uid.get(tour.uid, tour).label
 
+    @property
+    def tour_uid(self) -> str | None:
+        """Tells one tour from another of the same label."""
+        return self._tour.uid if self._tour else None
+
     def lessons(self) -> list[Lesson]:
         return list(self.store.contents.lessons.values())
 

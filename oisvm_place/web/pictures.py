@@ -3,7 +3,6 @@
 import cv2
 
 from oisvm_place.arrays import Image
-from oisvm_place.colors import color_of
 
 SIDE = 640  # Pixels, at most.
 QUALITY = 70
@@ -16,7 +15,3 @@ def jpeg(image: Image, side: int = SIDE) -> bytes:
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     small = cv2.resize(image, size) if scale < 1 else image
     return cv2.imencode('.jpg', small, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
-
-
-def css_color(label: str) -> str:
-    return '#' + bytes(round(255 * part) for part in color_of(label)).hex()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from oisvm_place.rooms.settings import RateSettings
 from oisvm_place.settings import Settings, setting
+from oisvm_place.web.settings import WebSettings, port_setting
 
 
 @dataclass(frozen=True)
@@ -12,11 +13,13 @@ class ThreadSettings(Settings):
 
 
 @dataclass(frozen=True)
-class ModelSettings(ThreadSettings):
+class ModelSettings(ThreadSettings, WebSettings):
     model_file: str = setting(
         '', 'Where lessons are kept; empty means $ROS_HOME/oisvm_place/NAMESPACE/NODE.oisvm'
     )
     temporary: bool = setting(False, 'Without a model_file, use one that is deleted at exit')
+    web: bool = setting(False, 'Serve the page for teaching from a browser')
+    web_port: int = port_setting(8760)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """pipe_node: scans in, states and findings out."""
 
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 from rclpy.duration import Duration
@@ -25,6 +26,7 @@ from oisvm_place.pipes.survey.live import LiveSurvey
 from oisvm_place.pipes.survey.survey import Details
 from oisvm_place.sensors.messages import stamp_of, sweep_from
 from oisvm_place.sensors.serialized import ODOMETRY
+from oisvm_place.teaching.trainer import then
 
 
 class PipeNode(TeachableNode[PipeParameters]):
@@ -38,6 +40,13 @@ class PipeNode(TeachableNode[PipeParameters]):
         self.cleanup.callback(self._survey.close)
         self.offer(srv.Report, 'report', self._report)
         self.offer(Trigger, 'new_drive', self._new_drive)
+        self._page = None
+        if self.settings.web:  # Imported only then, since aiohttp is slow to import.
+            from oisvm_place.nodes.common.page import serve
+            from oisvm_place.web.robot.pipe import PipePage
+
+            self._page = PipePage(self._inspector, self._survey, self._write_report, self._restart)
+            serve(self, self._page)
         self._states = self.create_publisher(msg.PipeState, 'pipe/state', 50)
         self._findings = self._findings_publisher()
         self._markers = PipeMarkers(self, 'pipe/markers', lambda: self._inspector.findings)
@@ -62,6 +71,8 @@ class PipeNode(TeachableNode[PipeParameters]):
         tour = self.teacher.tour or ''
         self._states.publish(filled(msg.PipeState, state, header=message.header, tour=tour))
         self._markers.show(state)
+        if self._page:
+            self._page.show(state)
         self._publish_findings()
 
     def _finish_when_silent(self) -> None:
@@ -74,21 +85,34 @@ class PipeNode(TeachableNode[PipeParameters]):
             header = header_at(finding.end_stamp, FRAME)
             self._findings.publish(filled(msg.Finding, finding, header=header))
             self._markers.stale = True
+            if self._page:
+                self._page.findings_changed()
 
     async def _report(self, request: Any, response: Any) -> str:
         details = Details(*(getattr(request, name) for name in Details._fields))
+        path, message = await self.finished(self._write_report(details, request.length))
+        response.path = str(path)
+        return message
+
+    def _write_report(self, details: Details, length: float) -> Future[tuple[Path, str]]:
+        """Return where the report is, and the words for that."""
         settings = self.settings
-        work = self._survey.write_report(self.model_path, details, request.length, settings.codes)
-        response.path = str((await self.finished(work)).absolute())
+        work = self._survey.write_report(self.model_path, details, length, settings.codes)
         passing = settings.temporary and not settings.model_file
-        return f'Wrote {response.path}' + ' (copy it: the folder is deleted at exit)' * passing
+        advice = ' (copy it: the folder is deleted at exit)' * passing
+        return then(work, lambda path: (path.absolute(), f'Wrote {path.absolute()}{advice}'))
 
     async def _new_drive(self, request: Any, response: Any) -> str:
+        return self._restart()
+
+    def _restart(self) -> str:
         self._survey.finish()
         self._publish_findings()
         self._inspector.restart()
         self._survey.restart()
         self._markers.clear()
+        if self._page:
+            self._page.restart()
         self._findings.wait_for_all_acked(Duration(seconds=0.2))
         self.destroy_publisher(self._findings)  # Only this drops the findings that it has latched.
         self._findings = self._findings_publisher()

@@ -14,7 +14,13 @@ from oisvm_place.nodes.common.parameters import part_of
 from oisvm_place.nodes.common.process import Stop
 from oisvm_place.nodes.common.threads import limit_threads
 from oisvm_place.nodes.rooms import camera_settings
-from oisvm_place.nodes.rooms.messages import BLANK, features_message, image_message
+from oisvm_place.nodes.rooms.messages import (
+    BLANK,
+    PICTURES,
+    features_message,
+    image_message,
+    picture_message,
+)
 from oisvm_place.nodes.rooms.overlay import draw_overlay
 from oisvm_place.nodes.rooms.settings import CameraParameters, LearnerParameters
 from oisvm_place.rooms.rate import RateLimiter
@@ -36,6 +42,7 @@ class CameraNode(BaseNode[CameraParameters]):
         self._rooms: Any = None
         self._features = self.create_publisher(msg.Features, 'place/features', 10)
         self._overlay = self.create_publisher(Image, 'place/overlay', 1)
+        self._pictures = self.create_publisher(CompressedImage, PICTURES, 1)
         self.on_tick.append(self._follow_viewers)
         self._learner = self.create_subscription(
             msg.CameraSettings, camera_settings.TOPIC, self._on_settings, latched()
@@ -98,6 +105,8 @@ class CameraNode(BaseNode[CameraParameters]):
         features = self._extract(self._frame)
         self._features.publish(features_message(features, message.header))
         self.health.check(features.arrays, 'blank', BLANK)
+        if self._pictures.get_subscription_count():  # Last, so that the answer does not wait.
+            self._pictures.publish(picture_message(self._frame, message.header))
 
     def _notice_the_learner(self) -> None:
         if self._extract:

@@ -30,6 +30,11 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         super().__init__('learner_node', stop)
         self._recognizer: RoomRecognizer = self.open(RoomRecognizer, LearnerParameters)
         self.map = MapInterface(self, self._recognizer.mapper)
+        self._page = None
+        if self.settings.web:
+            from oisvm_place.nodes.rooms.page import serve_rooms  # aiohttp is slow to import.
+
+            self._page = serve_rooms(self, self._recognizer, self.map)
         self._rooms = self.create_publisher(msg.Room, 'place/room', 10)
         self._requests = self.create_publisher(msg.Room, 'place/label_request', 1)
         self._names = self.create_publisher(String, 'place/room_name', latched())
@@ -69,6 +74,8 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         self._unsure = room.unsure
         self._announce(room.label)
         self._markers.show(answer, pose)
+        if self._page:
+            self._page.show(room, message.header.frame_id, stamp_of(message), pose)
 
     def _notice_silence(self) -> None:
         if self._name and self.teacher.silent:

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from cv_bridge import CvBridge
 from diagnostic_msgs.msg import KeyValue
+from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
@@ -14,8 +15,10 @@ from oisvm_place import msg
 from oisvm_place.arrays import Array, Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.cues import Features
+from oisvm_place.web.pictures import jpeg
 
 BRIDGE = CvBridge()
+PICTURES = 'place/picture'
 BLANK = 'The frames show nothing: they are black, blown out or featureless.'
 
 
@@ -24,6 +27,10 @@ def image_message(image: Image, header: Header) -> ImageMessage:
     message.encoding = 'bgr8' if image.ndim == 3 else 'mono8'
     message.header = header
     return message
+
+
+def picture_message(image: Image, header: Header) -> CompressedImage:
+    return CompressedImage(header=header, format='jpeg', data=array('B', jpeg(image)))
 
 
 def features_message(features: Features, header: Header) -> msg.Features:

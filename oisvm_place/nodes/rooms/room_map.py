@@ -86,7 +86,7 @@ class MapInterface:
     async def _go_to(self, request: Any, response: Any) -> str:
         pose = await self._node.finished(self.go_to(request.label))
         response.pose = self._stamped(pose)
-        return f'Sent a goal in {request.label}, at {_place(pose)}.'
+        return goal_sent(request.label, pose)
 
     async def _room_at(self, request: Any, response: Any) -> str:
         rooms = (await self._node.finished(self._mapper.current())).rooms
@@ -126,6 +126,10 @@ def grid_from(message: nav.OccupancyGrid) -> OccupancyGrid:
     yaw = rigid.yaw_of((0, 0, 0, turn.x, turn.y, turn.z, turn.w))
     origin = Pose(at.x, at.y, yaw, message.header.frame_id.lstrip('/') or 'map')
     return OccupancyGrid(cells.reshape(info.height, info.width), info.resolution, origin)
+
+
+def goal_sent(label: str, pose: Pose) -> str:
+    return f'Sent a goal in {label}, at {_place(pose)}.'
 
 
 def _place(pose: Pose) -> str:

@@ -57,6 +57,11 @@ def color_range(survey: Survey) -> float:
     return round(max(4 * noise, 0.04 * diameter), 3)
 
 
+def wall_colors(survey: Survey) -> Image:
+    """Return a pixel for each sector and step of the unrolled wall."""
+    return _colored(survey.wall.inward / color_range(survey))
+
+
 def wall_strips(survey: Survey) -> Iterator[bytes]:
     """Draw the unrolled wall as PNGs, each going on where the last ended."""
     inward, origin = survey.wall.inward, survey.wall.origin
