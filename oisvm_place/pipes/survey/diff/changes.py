@@ -14,11 +14,11 @@ from oisvm_place.pipes.survey.diff.saved import Observation, SavedSurvey
 
 CHANGES = {
     'new': 'The old survey saw this place, and found nothing.',
-    'grown': 'It is deeper, more oval or longer, by more than two surveys differ.',
+    'grown': 'It measures deeper, more oval or longer, by over a tenth.',
     'not seen before': 'The old survey did not see this place.',
     'not seen': 'The new survey did not see this place, so it may still be there.',
     'gone': 'The new survey saw this place, and found nothing.',
-    'shrunk': 'It is smaller, by more than two surveys differ.',
+    'shrunk': 'It measures less deep or less oval, by over a tenth.',
     'harmless': 'It is in both, but one survey was taught that it is no defect.',
     'unchanged': 'No change was measured. A size that is a lower bound may hide one.',
 }
