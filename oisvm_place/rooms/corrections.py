@@ -1,6 +1,6 @@
 """What a correction means: which frames are of the named room, and which lesson it contradicts.
 
-Kernel values differ between cues, buildings and light, so each is judged beside others.
+The rule for unknown says whether frames show a room. Kernel values only say where that changes.
 """
 
 from collections.abc import Sequence
@@ -10,17 +10,19 @@ import numpy as np
 from oisvm_place.arrays import Floats, Indices
 from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.learners.thinning import evenly
+from oisvm_place.rooms.evidence import TaughtViews
+from oisvm_place.rooms.filter import LEAST_FAMILIARITY, MOST_FAMILIARITY
+from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.store.lesson_store import LessonStore
 from oisvm_place.teaching.model import Meaning, Model
 
 PROBES = 12  # Frames of a correction, or of a room, that stand for all.
 PRESENT = 3  # The newest frames, which are surely what the person means.
-# A match stands out from other rooms' by so many standard deviations, if there are enough rooms.
-DEVIATIONS, LEAST_ROOMS = 3.0, 4
-NEIGHBOR = 4  # Or else it is as good as that of the room's own frames to their fourth nearest.
+# An untaught room can look just familiar. So a contradiction takes this much, or else a LEAD.
+CLEAR_FAMILIARITY = 0.3
+LEAST_ROOMS = 4  # Among fewer, a lead says little.
 # These are shares of a match's strength: how far it lies above the median of the other rooms.
-LEAD = 0.2  # By which a contradicted lesson beats every other room.
-LEAD_AMONG_FEW = 0.35  # With fewer than LEAST_ROOMS, being first says less.
+LEAD = 0.2  # Over every other room.
 FADING = 0.9  # Below this at the end of a lesson, the robot is leaving what that showed.
 LEFT = 0.5  # Below this, a frame no longer shows the room.
 END_FRAMES = 4
@@ -28,6 +30,7 @@ END_FRAMES = 4
 
 def meaning(
     kernel: Kernel,
+    settings: RoomSettings,
     model: Model,
     store: LessonStore,
     label: str,
@@ -41,7 +44,7 @@ def meaning(
     if open_start:
         probed = np.union1d(probed, np.arange(len(frames))[-PRESENT:])
     probes = [frames[i] for i in probed]
-    matches = _Matches(model, probes)
+    matches = _Matches(model, probes, settings)
     present = slice(-PRESENT if open_start else 0, None)
     conflict, overruled = _contradicted(kernel, model, store, label, probes, matches, present)
     here = {label, store.contents.lessons[conflict].label} if conflict else {label}
@@ -52,10 +55,12 @@ def meaning(
 class _Matches:
     """The kernel between some frames and the basis."""
 
-    def __init__(self, model: Model, frames: Sequence[Sample]) -> None:
+    def __init__(self, model: Model, frames: Sequence[Sample], settings: RoomSettings) -> None:
         assert model.predictor
-        self._basis, positions = model.predictor.store, model.predictor.positions
-        self.rows = self._basis.rows(frames)
+        views, positions = TaughtViews(model), model.predictor.positions
+        self._labels = model.labels
+        self._evidence = [views.evidence(frame, settings) for frame in frames]
+        self.rows = model.predictor.store.rows(frames)
         self.rooms = np.array(model.labels)[model.classes[positions]]
         self.lessons = model.taught_by[positions]
 
@@ -73,16 +78,13 @@ class _Matches:
     def nearest(self, part: slice) -> str:
         return str(max(np.unique(self.rooms), key=lambda room: self.best(room)[part].mean()))
 
-    def shows(self, room: str, part: slice) -> bool:
-        """Tell whether the frames show `room`, rather than being just least unlike it."""
-        if len(set(self.rooms)) >= LEAST_ROOMS:
-            spread = self.others(room)[part].std(axis=1).mean()
-            if self.strength(room)[part].mean() > DEVIATIONS * spread:
-                return True
-        own = np.flatnonzero(self.rooms == room)
-        gram = self._basis.take(own).rows(self._basis.samples(own[evenly(len(own), PROBES)]))
-        neighbors = np.sort(gram, axis=1)[:, -min(len(own), 1 + NEIGHBOR)]
-        return bool(self.best(room)[part].mean() >= np.median(neighbors))
+    def familiarity(self, room: str, part: slice) -> float:
+        """Return how well the frames show `room`, by the rule for unknown: 0 is its limit."""
+        values = [
+            each.familiarity if self._labels[each.scores.argmax()] == room else LEAST_FAMILIARITY
+            for each in self._evidence[part]
+        ]
+        return float(np.clip(values, LEAST_FAMILIARITY, MOST_FAMILIARITY).mean())
 
 
 def _frames_behind(matches: _Matches, here: set[str]) -> int:
@@ -93,7 +95,7 @@ def _frames_behind(matches: _Matches, here: set[str]) -> int:
         strength = matches.strength(room)
         before = strength[early].mean()
         leaving = strength[-1] < before / FADING or matches.nearest(slice(-1, None)) != room
-        if room not in here and leaving and matches.shows(room, early):
+        if room not in here and leaving and matches.familiarity(room, early) >= 0:
             return int(np.flatnonzero(strength[:-1] > LEFT * before).max(initial=-1)) + 1
     return 0
 
@@ -109,11 +111,12 @@ def _contradicted(
 ) -> tuple[int | None, Sequence[int]]:
     """Return the lesson that gave this very place another name, and its samples that show it."""
     room = matches.nearest(present)
-    if room == label or not matches.shows(room, present):
+    familiarity = matches.familiarity(room, present)
+    clear = familiarity >= CLEAR_FAMILIARITY
+    if room == label or familiarity < 0 or not (clear or len(model.labels) >= LEAST_ROOMS):
         return None, ()
     strength, runner_up = matches.strength(room), matches.others(room).max(axis=1)
-    lead = LEAD if len(set(matches.rooms)) >= LEAST_ROOMS else LEAD_AMONG_FEW
-    ahead = matches.best(room) - runner_up > lead * strength
+    ahead = matches.best(room) - runner_up > (0 if clear else LEAD) * strength
     if not (ahead[-1] and ahead[present].mean() > 0.5):
         return None, ()
     own = matches.rooms == room
@@ -126,6 +129,7 @@ def _contradicted(
     nearest = gram.argmax(axis=1)
     # The rooms on either side of a door both look like the end of a lesson.
     inside = np.minimum(nearest, len(ids) - 1 - nearest) >= min(END_FRAMES, len(ids) // 4)
+    inside |= contents.lessons[number].by_robot  # It teaches itself no view near a door.
     holding = strength[-1] >= FADING * np.median(strength)
     if not (inside[present].all() or (holding and (inside & ahead).sum() >= PRESENT)):
         return None, ()

@@ -214,7 +214,7 @@ def _spec(settings: RoomSettings) -> ModelSpec:
         signature=cue_features.signature(settings),
         solver=settings.as_text(SOLVER_SETTINGS + ['patches_rho'] * ('patches' in settings.cues)),
         annotate=_annotate,
-        interpret=partial(meaning, kernel),
+        interpret=partial(meaning, kernel, settings),
     )
 
 

@@ -116,3 +116,17 @@ def test_the_wrong_one_of_twenty_lessons_is_shown_first_and_mended(tours, tmp_pa
     assert shown() == pytest.approx(shares)
     assert command('relabel', str(wrong), 'office') == f'All of lesson {wrong} is now office.\n'
     assert shown()[wrong] < shares[wrong] / 4
+
+
+def test_of_two_names_for_one_place_the_later_is_suspected_unless_it_is_a_correction(
+    misnamed, tours
+):
+    def ranked():
+        shares = misnamed.disagreement()
+        return sorted(shares, key=shares.get, reverse=True)[:2]
+
+    later = misnamed.teach(tours[1]['office'], 'office')
+    assert ranked() == [later.id, 2]
+    misnamed.undo()
+    correction = misnamed.teacher.correct('office').result()
+    assert ranked() == [2, correction.id]
