@@ -56,9 +56,7 @@ test-aarch64: $(HAS)-$(LIBRARIES)
 	$(ACTIVATE) && scripts/test_aarch64.sh $(OUT)/build/aarch64 \
 	  $(or $(TESTS),test/features test/kernels test/learners)
 
-# PyTorch is only the embedding's peer, so the other rows run without it.
 bench: $(HAS)-bench build
-	-@$(MAKE) --silent $(HAS)-export
 	@$(BENCHMARK) benchmarks/run.py $(GROUPS)
 
 soak: build
@@ -77,7 +75,7 @@ build: $(HAS)-$(LIBRARIES)
 $(BIN)/python:
 	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
 
-$(HAS)-test $(HAS)-bench $(HAS)-export: $(HAS)-$(LIBRARIES)
+$(HAS)-test $(HAS)-bench: $(HAS)-$(LIBRARIES)
 
 $(HAS)-%: pyproject.toml scripts/install.py $(wildcard scripts/*.txt) | $(BIN)/python
 	@$(BIN)/python scripts/install.py $*

@@ -1,21 +1,17 @@
-"""CRFH, the χ² kernel, the whole way from image to room, and the embedding."""
+"""CRFH, the χ² kernel, and the whole way from image to room."""
 
-import importlib.util
 import itertools
-import tempfile
-from pathlib import Path
 
 import cue_peers as peers
 import cv2
 import numpy as np
-from harness import Row, Unavailable, data, race
+from harness import Row, data, race
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
-from oisvm_place import InputError, RoomRecognizer
-from oisvm_place.features import CRFH, Embedding
-from oisvm_place.features.cues import Extractor, cue_kernel
-from oisvm_place.features.export import MODEL, export_model
+from oisvm_place import RoomRecognizer
+from oisvm_place.features import CRFH
+from oisvm_place.features.cues import Extractor
 from oisvm_place.features.settings import CueSettings
 from oisvm_place.kernels.frozen import frozen
 from oisvm_place.kernels.histogram import SparseChi2
@@ -43,8 +39,6 @@ def rows():
     histograms = [frozen(extract(image)) for image in taught]
     yield from kernel_rows(histograms, [extract(image) for image in tests[::32]])
     yield from room_rows(histograms, labels[~tested], tests, labels[tested])
-    yield default_cues_row(taught[::2], tests[::32])
-    yield from embedding_rows(images[0])
 
 
 def race_over(items, *sides, **options):
@@ -153,41 +147,3 @@ def room_rows(histograms, labels, tests, truth):
         work = f'Image to room, crfh, {len(labels):,} frames taught, {len(store)} kept'
         yield Row(work, ours, 'OpenCV, sparse NumPy and SVC', by_samples, target, note)
         yield Row(work, ours, 'OpenCV, SciPy by columns and SVC', by_bins, target, BY_COLUMNS)
-
-
-def default_cues_row(taught, tests):
-    """What the two nodes compute for one frame, of which a 30 Hz camera allows 33 ms."""
-    settings = CueSettings()
-    extract = Extractor(settings)
-    store = cue_kernel(settings).store([extract(image).arrays for image in taught])
-    frames = [cv2.resize(image, (640, 480)) for image in tests]
-    whole, extraction = race_over(frames, lambda frame: store.row(extract(frame).arrays), extract)
-    work = f'640×480 frame to a kernel row, crfh and sift, {len(store)} stored'
-    return Row(work, whole, note=f'Extraction is {extraction / whole:.0%} of it')
-
-
-def embedding_rows(image):
-    if not importlib.util.find_spec('transformers'):
-        raise Unavailable('install torch, transformers and onnx')
-    import torch
-    import transformers
-
-    torch.set_num_threads(1)
-    transformers.logging.disable_progress_bar()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / 'model.onnx'
-        try:
-            export_model(path)
-        except InputError as error:
-            raise Unavailable(f'{MODEL} could not be exported') from error
-        embedding = Embedding(path)
-    network = transformers.AutoModel.from_pretrained(MODEL).eval()
-
-    def peer(frame):
-        blob = cv2.dnn.blobFromImage(frame, 1 / 58, (224, 224), (124, 116, 104), swapRB=True)
-        with torch.inference_mode():
-            return network(pixel_values=torch.from_numpy(blob)).last_hidden_state
-
-    for size, target in ((320, 240), 2), ((640, 480), 2), ((1280, 720), None):
-        ours, theirs = race_over([cv2.resize(image, size)], embedding, peer, rounds=5)
-        yield Row(f'Embedding, {size[0]}×{size[1]}', ours, 'transformers, 224×224', theirs, target)

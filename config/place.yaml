@@ -3,6 +3,6 @@
   ros__parameters:
     threads: 1
     # Examples of changes:
-    # cues: [embedding, sift]
+    # cues: [crfh, sift]
     # max_rate: 10
     # max_basis: 1000

@@ -2,7 +2,7 @@
   <arg name="image" default="camera/image_raw" description="An Image or CompressedImage topic"/>
   <arg name="pose" default="pose" description="An Odometry or PoseWithCovarianceStamped topic, such as amcl_pose"/>
   <arg name="map" default="map" description="An OccupancyGrid topic, whose walls shape the rooms"/>
-  <arg name="cues" default="" description="Such as embedding,sift; by default the model's, or crfh,sift"/>
+  <arg name="cues" default="" description="Such as crfh,sift; by default the model's, or the best installed"/>
   <arg name="bag" default="" description="A recording to play in place of the sensor"/>
   <arg name="teach" default="" description="A labeled recording to play and teach first"/>
   <arg name="bag_topic" default="" description="The topic to read, if the bag has several"/>

@@ -1,6 +1,6 @@
 """Installs what a robot or a make target needs into the virtual environment that runs it.
 
-Usage: install.py robot|demo|oldest|test|bench|export
+Usage: install.py robot|demo|oldest|test|bench
 """
 
 import ctypes.util
@@ -70,11 +70,9 @@ def install(part: str) -> None:
     elif part == 'test':
         pip(*EXTRAS['test'], *pins())
     elif part == 'bench':
-        pip('scikit-learn-intelex', *EXTRAS['embedding'], *pins())
+        pip('scikit-learn-intelex', *EXTRAS['export'], *pins())
         # Apart, because it would replace the plain OpenCV that the package must work with.
         pip('--no-deps', '--upgrade', '--target', f'{sys.prefix}/contrib', CONTRIB)
-    elif part == 'export':
-        pip(*EXTRAS['export'], *pins())
     else:
         sys.exit(__doc__)
 

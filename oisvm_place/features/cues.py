@@ -120,8 +120,9 @@ def with_best_cues(given: Mapping[str, Any]) -> dict[str, Any]:
     if 'cues' in given or given.get('weights') or any(name.startswith('crfh') for name in given):
         return dict(given)
     model = CueSettings(embedding_model=given.get('embedding_model', '')).embedding_model
-    network = installed_cues(model)
-    return {**given, 'cues': ('sift', *network)} if network else dict(given)
+    if not (network := installed_cues(model)):
+        return dict(given)
+    return {**given, 'cues': ('patches',) if 'patches' in network else ('sift', 'embedding')}
 
 
 def signature(settings: CueSettings) -> dict[str, str]:

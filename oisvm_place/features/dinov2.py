@@ -117,8 +117,8 @@ class _Graph:
 
     def block(self, tokens: str, number: int) -> str:
         layer = f'encoder.layer.{number}'
-        normed = self.norm(tokens, f'{layer}.norm1')
-        parts = [self.dense(f'{layer}.attention.attention.{n}') for n in ('query', 'key', 'value')]
+        names = [f'{layer}.attention.attention.{name}' for name in ('query', 'key', 'value')]
+        normed, parts = self._norm_before(tokens, f'{layer}.norm1', names)
         heads = max(1, len(parts[0][1]) // _HEAD_WIDTH)
         attended = self.add(
             'MultiHeadAttention',
@@ -128,13 +128,27 @@ class _Graph:
         )
         output = self.dense(f'{layer}.attention.output.dense', f'{layer}.layer_scale1')
         tokens = self.add('Add', tokens, self._linear(attended, *output))
-        hidden = self._linear(self.norm(tokens, f'{layer}.norm2'), *self.dense(f'{layer}.mlp.fc1'))
+        normed, [wide] = self._norm_before(tokens, f'{layer}.norm2', [f'{layer}.mlp.fc1'])
+        hidden = self._linear(normed, *wide)
         hidden = self.add('Gelu', hidden, domain='com.microsoft')
         output = self.dense(f'{layer}.mlp.fc2', f'{layer}.layer_scale2')
         return self.add('Add', tokens, self._linear(hidden, *output))
 
     def norm(self, tokens: str, name: str) -> str:
         return self.add('LayerNormalization', tokens, *self._pair(name), epsilon=1e-6)
+
+    def _norm_before(
+        self, tokens: str, name: str, layers: list[str]
+    ) -> tuple[str, list[tuple[Array, Array]]]:
+        """Normalize, but move the offset and the root of the gain into the dense `layers`.
+
+        A few channels have a large gain, and would leave the others few of the 8 bits.
+        """
+        gain, offset = self._pair(name)
+        moved = np.sqrt(np.maximum(abs(gain), 1e-4))
+        normed = self.add('LayerNormalization', tokens, gain / moved, 0 * offset, epsilon=1e-6)
+        dense = map(self.dense, layers)
+        return normed, [(moved[:, None] * matrix, bias + offset @ matrix) for matrix, bias in dense]
 
     def dense(self, name: str, scaled_by: str = '') -> tuple[Array, Array]:
         """Return a layer's matrix, inputs by outputs, and its bias."""

@@ -113,9 +113,9 @@ def test_a_new_model_takes_the_network_and_an_old_one_keeps_its_cues(
         rooms.teach([picture], 'hall')
     install(exported)
     with RoomRecognizer(model_file=tmp_path / 'after') as rooms:
-        assert rooms.choice == 'This new model has the cues sift,embedding,patches.'
+        assert rooms.choice == 'This new model has the cues patches.'
         rooms.teach([picture], 'hall')
-    for name, cues in ('before', 'crfh,sift'), ('after', 'sift,embedding,patches'):
+    for name, cues in ('before', 'crfh,sift'), ('after', 'patches'):
         with RoomRecognizer(model_file=tmp_path / name) as rooms:
             assert (','.join(rooms.settings.cues), rooms.choice) == (cues, '')
             assert rooms.recognize(picture).label == 'hall'

@@ -266,7 +266,7 @@ def test_the_console_corrects_the_moment_of_the_first_keystroke(camera, keyboard
     keyboard.enter('/stop\r', 'The tour ended')
     before = camera.stamp
     camera.show(*views[0][:10])
-    wait_for(lambda: camera.show(views[0][9]) and keyboard.shows('unknown'))
+    wait_for(lambda: camera.show(views[0][1]) and keyboard.shows('unknown'))
     keyboard.enter('ü', 'ü')
     first_key = camera.stamp
     camera.show(*views[2][:15])
