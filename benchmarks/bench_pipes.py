@@ -18,7 +18,7 @@ from oisvm_place.recordings.labels import label_at, read_labels
 from oisvm_place.simulation.pipe import Drive, write_drive
 
 PEER = 'NumPy profile, `SVC.predict`'
-DOES_LESS = 'The peer follows no recent run and joins no findings'
+DOES_LESS = 'The peer knows only round pipes, and joins no findings'
 
 
 def rows():
@@ -35,7 +35,7 @@ def rows():
 
 
 def fitted(sweeps):
-    features = [pipe_peer.profile(sweep.scan) for sweep in sweeps]
+    features = list(map(pipe_peer.Profiler(), (sweep.scan for sweep in sweeps)))
     return SVC(C=10, gamma='auto').fit(features, [sweep.label for sweep in sweeps])
 
 
@@ -47,7 +47,8 @@ def scan_to_label(inspector, svc, drive, target):
         return [inspector.observe(s.scan, s.stamp, s.pose, s.roll).label for s in sweeps]
 
     def predict():
-        return [svc.predict(pipe_peer.profile(sweep.scan)[None])[0] for sweep in sweeps]
+        profile = pipe_peer.Profiler()
+        return [svc.predict(profile(sweep.scan)[None])[0] for sweep in sweeps]
 
     ours, theirs = (taken / len(sweeps) for taken in race(observe, predict, budget=2))
     truth = np.array([sweep.label for sweep in sweeps])
@@ -68,7 +69,7 @@ def teaching(sweeps):
 def corrections(folder, taught=5000, size=10, count=30):
     """At the bound on samples, so that each correction also thins out as many as it adds."""
     sweeps = list(Drive(904, taught + size * count).sweeps())
-    features = [pipe_peer.profile(sweep.scan) for sweep in sweeps]
+    features = list(map(pipe_peer.Profiler(), (sweep.scan for sweep in sweeps)))
     labels = [sweep.label for sweep in sweeps]
     peer, theirs = SVC(C=10, gamma='auto'), []
     for end in range(taught + size, len(sweeps), 6 * size):
@@ -121,9 +122,10 @@ def command(*arguments):
 
 def plain_evaluate(bag, svc):
     intervals, features, truth = read_labels(bag / 'labels.csv'), [], []
+    profile = pipe_peer.Profiler()
     with AnyReader([bag]) as reader:
         scans = [each for each in reader.connections if each.topic == '/scan']
         for connection, nanoseconds, raw in reader.messages(scans):
-            features.append(pipe_peer.profile(reader.deserialize(raw, connection.msgtype)))
+            features.append(profile(reader.deserialize(raw, connection.msgtype)))
             truth.append(label_at(intervals, nanoseconds / 1e9))
     return np.mean(svc.predict(features) == truth)

@@ -1,11 +1,13 @@
-"""The pipe profile in vectorized NumPy. The tests hold the Cython loops to it.
+"""The measurements of a round pipe in vectorized NumPy, each fit starting from the last.
 
-It leaves out what needs more than one scan: blind sectors, the recent run and the learned noise.
+It leaves out the other shapes, steps, voids, the learned noise and the joining of findings.
 """
 
 import numpy as np
 
 BINS = 180
+ANGLES = (np.arange(BINS) + 0.5) * (2 * np.pi / BINS)
+TERMS = np.array([f(k * ANGLES) for k in (1, 2) for f in (np.cos, np.sin)] + [np.ones(BINS)])
 REACHES = np.array([1, 3, 7, 15])
 WIDTHS = np.append(2 * REACHES + 1, [BINS] * 4)  # Of the four windows and the four harmonics.
 UPPER = np.arange(BINS) + 16 + REACHES[:, None]
@@ -13,50 +15,59 @@ LOWER = np.arange(BINS) + 15 - REACHES[:, None]
 PADDED = np.arange(-16, BINS + 16) % BINS
 
 
-def profile(scan):
-    ranges = scan.ranges
-    valid = np.flatnonzero((ranges >= scan.range_min) & (ranges < scan.range_max))
-    points = ranges[valid] * np.exp(1j * (scan.angle_min + scan.angle_increment * valid))
-    center, radius = circle(points)
-    residuals = np.abs(points - center) - radius
-    noise = deviation(np.diff(residuals)) / np.sqrt(2)
-    bearings = np.angle(points - center) % (2 * np.pi) * (BINS / (2 * np.pi))
-    return features(without_strays(residuals, 3 * noise), bearings, radius, noise, len(ranges))
+class Profiler:
+    """After each call, `measures` has the diameter, the ovality, the level and the share lost."""
+
+    def __init__(self):
+        self.center, self.shape, self.sound, self.measures = 0j, None, None, None
+
+    def __call__(self, scan):
+        """Return the features of the next scan."""
+        ranges = scan.ranges
+        valid = np.flatnonzero((ranges >= scan.range_min) & (ranges < scan.range_max))
+        points = ranges[valid] * np.exp(1j * (scan.angle_min + scan.angle_increment * valid))
+        if self.shape is None:
+            self.shape = np.array([0, 0, np.abs(points).mean()])
+        sums, counts, noise = self.binned(points)
+        for _ in range(6):
+            step = robust_fit(sums / np.maximum(counts, 1), counts > 0, self.shape[2])
+            self.center += complex(step[0], step[1])
+            self.shape += step[2:]
+            sums, counts, noise = self.binned(points)
+            if np.abs(step).sum() < 0.015 * self.shape[2]:
+                break
+        self.measure(sums / np.maximum(counts, 1))
+        oval = self.shape[:2] @ TERMS[2:4] * counts
+        found = features(sums + oval, counts, self.shape[2], noise)
+        return np.append(found, np.arcsinh(100 * (self.shape[2] / self.sound - 1)))
+
+    def binned(self, points):
+        spokes = points - self.center
+        bins = (np.angle(spokes) * (BINS / (2 * np.pi)) + BINS).astype(int) % BINS
+        residuals = np.abs(spokes) - (self.shape @ TERMS[2:])[bins]
+        noise = deviation(np.diff(residuals)) / np.sqrt(2)
+        sums = np.bincount(bins, without_strays(residuals, 3 * noise), BINS)
+        return sums, np.bincount(bins, None, BINS), noise
+
+    def measure(self, residuals):
+        a, b, radius = self.shape
+        self.sound = self.sound or radius
+        wall = self.shape @ TERMS[2:] + residuals
+        level = radius + a + np.sort((wall * TERMS[0])[86:95])[4]
+        lost = 1 - np.mean(np.minimum(wall / self.sound, 1) ** 2)
+        now = np.array([2 * radius, np.hypot(a, b) / radius, level, lost])
+        self.measures = now if self.measures is None else 0.8 * self.measures + 0.2 * now
 
 
-def circle(points):
-    """Start from the best of 24 triples, and refine with Tukey's weights: a circle and an oval."""
-    count, trials = len(points), np.arange(24)
-    first, gap = trials * count // 24, count // (3 + 2 * (trials % 2))
-    a = points[first]
-    b, c = points[(first + gap) % count] - a, points[(first + 2 * gap) % count] - a
-    spokes = (b * np.abs(c) ** 2 - c * np.abs(b) ** 2) / (b * c.conj() - c * b.conj())
-    misfits = np.abs(np.abs(points - (a + spokes)[:, None]) - np.abs(spokes)[:, None])
-    best = np.minimum(misfits, 0.08 * np.abs(points).mean()).sum(axis=1).argmin()
-    center = a[best] + spokes[best]
-    round_fit, round_misfits = refined(points, [center.real, center.imag, abs(spokes[best])])
-    oval_fit, oval_misfits = refined(points, [*round_fit, 0, 0])
-    cap = 3 * min(deviation(round_misfits), deviation(oval_misfits))
-    costs = [np.minimum(np.abs(each), cap).sum() for each in (round_misfits, oval_misfits)]
-    x, y, radius = oval_fit[:3] if costs[1] < 0.85 * costs[0] else round_fit
-    return complex(x, y), radius
-
-
-def refined(points, fit):
-    fit, slopes = np.array(fit), np.ones((len(fit), len(points)))
-    for _ in range(4):
-        spokes = points - complex(fit[0], fit[1])
-        distances = np.abs(spokes)
-        spokes /= distances
-        slopes[0], slopes[1] = spokes.real, spokes.imag
-        if len(fit) > 3:
-            spokes *= spokes
-            slopes[3], slopes[4] = spokes.real, spokes.imag
-        misfits = distances - fit[2:] @ slopes[2:]
-        cutoff = 4.7 * deviation(misfits) + 1e-3 * fit[2]
-        weighted = slopes * np.maximum(1 - (misfits / cutoff) ** 2, 0) ** 2
-        fit += np.linalg.solve(weighted @ slopes.T, weighted @ misfits)
-    return fit, misfits
+def robust_fit(misfits, seen, radius):
+    """Return the change of the center, the oval and the radius, with Tukey's weights."""
+    total = np.zeros(len(TERMS))
+    for _ in range(3):
+        cutoff = 4 * deviation(misfits) + 3e-3 * radius
+        weighted = TERMS * (seen * np.maximum(1 - (misfits / cutoff) ** 2, 0) ** 2)
+        step = np.linalg.solve(weighted @ TERMS.T, weighted @ misfits)
+        misfits, total = misfits - step @ TERMS, total + step
+    return total
 
 
 def deviation(values):
@@ -71,18 +82,16 @@ def without_strays(residuals, limit):
     return np.where(np.abs(residuals - middle) > limit, middle, residuals)
 
 
-def features(residuals, bearings, radius, noise, beams):
+def features(sums, counts, radius, noise):
     """Return the inward and outward extremes at four widths, and harmonics two to five."""
-    bins = bearings.astype(int)
-    sums = np.bincount(bins, residuals, BINS)[PADDED].cumsum()
-    counts = np.bincount(bins, None, BINS)[PADDED].cumsum()
+    returns, sums, counts = counts.sum(), sums[PADDED].cumsum(), counts[PADDED].cumsum()
     totals, numbers = sums[UPPER] - sums[LOWER], counts[UPPER] - counts[LOWER]
-    deviations = noise * np.sqrt(1 + 0.5 * beams / BINS / (1 / WIDTHS + 1 / 7))
+    deviations = noise * np.sqrt(1 + 0.5 * returns / BINS / (1 / WIDTHS + 1 / 7))
     divisors = np.maximum(numbers, 1)
     means = np.where(numbers > 1, totals, 0) / divisors
     floors = 3 * deviations[:4, None] / np.sqrt(divisors)
     spectrum = np.fft.rfft(totals[0] / divisors[0])[2:6] * 2 / np.count_nonzero(numbers[0])
-    typical = deviations / np.sqrt(len(residuals) * WIDTHS / BINS)
+    typical = deviations / np.sqrt(returns * WIDTHS / BINS)
     typical[4:] *= np.sqrt(2)
     inward, outward = (-means - floors).max(axis=1), (means - floors).max(axis=1)
     excess = np.concatenate([inward, outward, np.abs(spectrum) - 3 * typical[4:]])

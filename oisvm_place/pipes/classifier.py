@@ -11,8 +11,8 @@ from oisvm_place.labels import HEALTHY, UNCLASSIFIED, is_healthy
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.model import Model
 
-_FAINT = 0.9  # The significance from which a learner that knows healthy walls may see a defect.
 _SAME_SHAPE = 0.85  # The cosine from which a taught defect explains a scan, whatever its size.
+_LIKE_SHARE = 0.1  # Of its taught scans, which must have that shape.
 _SAME_SIGHT = 0.3  # The relative distance within which a healthy lesson explains a departure.
 _WITNESSES = 5  # Healthy scans that must have departed like that.
 
@@ -20,7 +20,6 @@ _WITNESSES = 5  # Healthy scans that must have departed like that.
 class Evidence(NamedTuple):
     stamp: float
     sample: Floats
-    significance: float
     severity: float
     pose: Pose | None = None
     raw: dict[str, Array] | None = None
@@ -49,23 +48,23 @@ class ScanClassifier:
         scores = self.model.scores(evidence.sample).tolist()
         best = scores.index(max(scores)) if scores else None
         top = '' if best is None else self._labels[best]
-        departs = 1 / (1 + math.exp(12 * (1 - evidence.severity)))
-        faint = evidence.significance > _FAINT and top != HEALTHY and HEALTHY in self._labels
-        if evidence.severity > 1 or faint:
-            for number in sorted(range(len(scores)), key=scores.__getitem__, reverse=True):
-                label = self._labels[number]
-                if (label != HEALTHY or number == best) and self._explains(number, evidence.sample):
-                    return Classification(label, _share(scores, number), top)
-        if evidence.severity > 1:
-            return Classification(UNCLASSIFIED, departs, top)
-        return Classification(HEALTHY, 1 - departs, top)
+        departs = 1 / (1 + math.exp(16 * (1 - evidence.severity)))
+        if evidence.severity <= 1:
+            return Classification(HEALTHY, 1 - departs, top)
+        for number in sorted(range(len(scores)), key=scores.__getitem__, reverse=True):
+            label = self._labels[number]
+            if (label != HEALTHY or number == best) and self._explains(number, evidence.sample):
+                return Classification(label, _share(scores, number), top)
+        return Classification(UNCLASSIFIED, departs, top)
 
     def _explains(self, number: int, sample: Floats) -> bool:
         directions, lengths, departures = self._examples[number]
         shape = sample if self._raw else sample[:-1]
         along, length = directions @ shape, math.sqrt(shape @ shape)
         if self._labels[number] != HEALTHY:
-            return along.max(initial=-1) >= _SAME_SHAPE * length
+            # A finding's edges show the wall beside it, so a few of its scans are like anything.
+            alike = departures[along >= _SAME_SHAPE * length].sum()
+            return alike > 0 and alike >= min(_LIKE_SHARE * departures.sum(), 2 * _WITNESSES)
         alike = lengths * (lengths - 2 * along) + length**2 <= (_SAME_SIGHT * length) ** 2
         # The few healthy scans that noise or strays took past the threshold must excuse no defect.
         witnessed = departures[alike].sum() >= _WITNESSES * sample[-1]

@@ -1,46 +1,82 @@
-"""Where on the wall a defect is, and how deep."""
+"""What a departure looks like, where on the wall it is, and how deep."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from oisvm_place.arrays import Array, Floats
-from oisvm_place.pipes.geometry.profile import Profile
+from oisvm_place.arrays import Array, Floats, Indices
+from oisvm_place.pipes.geometry.profile import LASTING, Departure, Void
 from oisvm_place.pipes.geometry.section import SECTOR_ANGLES, SECTORS
 
-_EDGE = 0.35  # Of the peak: where a defect ends.
+_EDGE = 0.3  # Of the peak: where a defect ends.
+_RAGGED = 0.1  # The median second difference between neighboring bins, over the depth.
+_STEEP = 0.25  # The depth over the width, from which something stands in and does not lie.
+_BEYOND = np.outer([-1, 1], np.arange(1, 13))  # Bins. A shadow is narrower.
 _WINDOW = (np.arange(SECTORS) + np.arange(-2, 3)[:, None]) % SECTORS
 
 
 class Extent(NamedTuple):
+    shape: str
     clock: float  # Hours.
     arc: float  # Degrees.
-    depth: float  # Meters inward; NaN for a hole with no return.
+    depth: float  # Meters inward; NaN for an opening with no return.
+    at_least: bool = False
 
 
-def extent_of(profile: Profile) -> Extent:
-    inward = profile.sound_radius - profile.wall
+def extent_of(departure: Departure, radius: float, noise: float) -> Extent:
+    if (inward := departure.inward) is None:
+        place = _hours(departure.angle), math.degrees(departure.arc)
+        return Extent(departure.shape, *place, departure.depth)
     smooth = _smoothed(inward)
-    if profile.void and np.abs(smooth).max() < 3 * profile.noise:
-        return Extent(_hours(profile.void[0]), math.degrees(profile.void[1]), math.nan)
-    # An oval or a step goes out as far as it goes in, and what goes in is what obstructs.
+    if departure.void and (gap := _gap(departure.void, inward, smooth, radius, noise)):
+        return gap
+    # An oval goes out as far as it goes in, and what goes in is what obstructs.
     sign = -1 if -smooth.min() > 1.5 * smooth.max() else 1
-    peak = int((sign * smooth).argmax())
-    if (typical := float(np.nanmedian(inward))) / smooth[peak] > 0.4:
-        return Extent(_hours(SECTOR_ANGLES[peak]), 360.0, typical)
-    # The circle gives way to a shallow defect: its center moves by twice what its radius loses.
-    yielded = 2 * max(sign * (profile.sound_radius - profile.radius), 0)
-    inward = sign * inward + yielded * np.cos(SECTOR_ANGLES - SECTOR_ANGLES[peak])
-    smooth = _smoothed(inward)
-    around = np.roll(smooth > _EDGE * smooth[peak], -peak)
-    before, after = int(around[::-1].argmin()), max(int(around.argmin()), 1)
-    sectors = np.arange(peak - before, peak + after) % SECTORS
-    middle = np.angle(smooth[sectors] @ np.exp(1j * SECTOR_ANGLES[sectors]))
+    sectors = _around_peak(sign * smooth)
+    middle = np.angle((sign * smooth[sectors]) @ np.exp(1j * SECTOR_ANGLES[sectors]))
     # Smoothing flattens a narrow defect and noise heightens a peak, so take the middle third.
-    core = inward[sectors[len(sectors) // 3 : len(sectors) - len(sectors) // 3]]
-    depth = sign * float(np.nanmean(core) if np.isfinite(core).any() else smooth[peak])
-    return Extent(_hours(middle), len(sectors) * 360 / SECTORS, depth)
+    core = sign * inward[sectors[len(sectors) // 3 : len(sectors) - len(sectors) // 3]]
+    depth = float(np.nanmedian(core) if np.isfinite(core).any() else np.abs(smooth).max())
+    seen = inward[sectors][np.isfinite(inward[sectors])]
+    arc = len(sectors) * math.tau / SECTORS
+    cut_off = sign < 0 and depth > 0.9 * radius
+    if sign < 0:
+        shape = 'opening' if cut_off else 'wall loss' if departure.channel == LASTING else 'cavity'
+    elif len(seen) > 8 and np.median(np.abs(np.diff(seen, 2))) > _RAGGED * depth + 3 * noise:
+        shape, depth = 'ragged', float(np.percentile(seen, 95))
+    else:
+        shape = 'intrusion' if depth > _STEEP * arc * radius else 'deposit'
+    unseen = np.isnan(inward.take(sectors[[0, -1], None] + _BEYOND, mode='wrap'))
+    at_least = bool(cut_off or departure.void or unseen.all(axis=1).any())
+    return Extent(shape, _hours(middle), math.degrees(arc), sign * depth, at_least)
+
+
+def _gap(void: Void, inward: Array, smooth: Floats, radius: float, noise: float) -> Extent | None:
+    """Describe a gap by its flanks, or return None if the returns show more than it does."""
+    turns = np.abs(np.angle(np.exp(1j * (SECTOR_ANGLES - void.angle))))
+    flanks = inward[(turns < void.arc / 2 + 0.12) & np.isfinite(inward)]
+    inmost, outmost = float(flanks.max(initial=0)), float(-flanks.min(initial=0))
+    place, limit = (_hours(void.angle), math.degrees(void.arc)), 5 * noise
+    elsewhere = (np.abs(smooth) > max(limit, _EDGE * np.abs(smooth).max())) & (
+        turns > void.arc / 2 + 0.4
+    )
+    if np.count_nonzero(elsewhere) > 5:
+        return None
+    if void.leeway > 0 and outmost < max(inmost, limit):
+        return Extent('intrusion' if inmost > limit else 'opening', *place, void.leeway, True)
+    if outmost > limit:
+        return Extent('opening', *place, -outmost, True)
+    return Extent('opening', *place, math.nan)
+
+
+def _around_peak(values: Floats) -> Indices:
+    peak = int(values.argmax())
+    high = values > _EDGE * values[peak]
+    # Roots have gaps.
+    joined = np.roll(high[_WINDOW].any(axis=0)[_WINDOW].all(axis=0) | high, -peak)
+    before, after = int(joined[::-1].argmin()), int(joined.argmin()) or SECTORS
+    return np.arange(peak - before, peak + after) % SECTORS
 
 
 def _smoothed(values: Array) -> Floats:

@@ -1,4 +1,4 @@
-"""Joins consecutive defect scans into findings, and keeps those in step with the lessons."""
+"""Joins the departures of consecutive scans into findings, and keeps those in step with lessons."""
 
 import math
 
@@ -6,18 +6,32 @@ from oisvm_place.errors import InputError
 from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.classifier import Evidence, ScanClassifier
 from oisvm_place.pipes.correction import Correction
+from oisvm_place.pipes.geometry.profile import LASTING, LOCAL, Departure, Profile
+from oisvm_place.pipes.geometry.profiler import IN_A_MANHOLE
 from oisvm_place.pipes.learning import lesson_label
-from oisvm_place.pipes.odometer import ASSUMED_SPEED
-from oisvm_place.pipes.results import Finding
+from oisvm_place.pipes.results import Feature, Finding
 from oisvm_place.pipes.scan_reader import Reading
 from oisvm_place.pipes.track import Track
 from oisvm_place.store.lesson import Lesson
 
-_REACH = 0.15  # Meters over which a faint defect may fade, or odometry slip between two passes.
-_SHORT_REACH = 0.05  # Meters of sound wall that part a clear defect from the next.
+_REACH = 0.15  # Meters over which a faint defect may fade, or two passes disagree.
+_SHORT_REACH = 0.08  # Meters of sound wall that part a clear defect from the next.
+_LONG_REACH = 0.4  # The same for a measurement, which may hover about its limit.
+_SLIP = 0.03  # Of the meters driven between two passes.
 _CLEAR = 2.0  # The severity from which noise cannot hide a defect.
-MOST_RAW_BYTES = 64 * 2**20  # Beyond that, the oldest findings keep only their features.
+_PUBLISHED_EVERY = 0.5  # Meters of a finding that is still open.
 _STANDING_SCANS = 30  # Clean scans that end a finding though the robot has hardly moved.
+MOST_RAW_BYTES = 64 * 2**20  # Beyond that, the oldest findings keep only their features.
+
+
+class _Passing:
+    """A track under the sensor."""
+
+    def __init__(self, track: Track) -> None:
+        self.track = track
+        self.clean_scans = 0
+        self.reach = _REACH
+        self.published_at = track.began.path
 
 
 class Findings:
@@ -26,12 +40,7 @@ class Findings:
     def __init__(self, most: int) -> None:
         self._most = most
         self._tracks: dict[int, Track] = {}  # The one passed last is last.
-        self._open: Track | None = None
-        self._clean_scans = 0
-        self._last_defect = 0.0
-        self._was_clear = False
-        self._covered = math.inf, -math.inf  # The least and the most meters so far.
-        self._retraced = False  # The open track began where the robot had been before.
+        self._open: dict[str, _Passing] = {}  # By channel.
         self._last_id = 0
         self._since_jump: set[int] = set()
         self._reported: dict[int, Finding] = {}
@@ -39,44 +48,26 @@ class Findings:
         self._changed: dict[int, Finding] = {}
         self._raw_bytes: dict[int, int] = {}  # Of the tracks that hold raw scans, oldest first.
 
-    def add(self, reading: Reading, evidence: Evidence | None) -> None:
-        """Take in a scan, with its `evidence` if it is of a defect."""
-        track, profile = self._open, reading.profile
-        if track and profile and profile.went_blind and track.only_a_void:
-            track = self._open = None
-        if track and self._has_left(track, reading):
-            self.finish()
-        if evidence and profile:
-            if not self._open:
-                self._open = Track(reading, profile)
-                self._retraced = self._covered[0] < reading.distance < self._covered[1]
-            self._open.add(reading, profile, evidence)
-            self._clean_scans, self._last_defect = 0, reading.distance
-            self._was_clear = profile.severity > _CLEAR
-        else:
-            self._clean_scans += 1
-            self._was_clear &= profile is not None
-        if reading.unit == 'm':
-            least, most = self._covered
-            self._covered = min(least, reading.distance), max(most, reading.distance)
+    def add(self, reading: Reading, evidence: list[Evidence]) -> None:
+        """Take in a scan, with the evidence for each of its departures."""
+        for channel, passing in list(self._open.items()):
+            if _has_left(passing, reading):
+                self._close(channel)
+            passing.clean_scans += 1
+        if not (profile := reading.profile):
+            edge = self._open.get(LOCAL)
+            if reading.unmeasured == IN_A_MANHOLE and edge and edge.track.meters < _SHORT_REACH:
+                edge.track.withdrawn = True
+            return
+        for departure, witness in zip(profile.departures, evidence):
+            self._extend(reading, profile, departure, witness)
+        if profile.local_became is not None and LOCAL in self._open:
+            self._hand_over(profile.local_became, profile.down)
 
     def finish(self) -> None:
-        """End the finding under the sensor."""
-        track, self._open = self._open, None
-        if not track or not (track.confirmed or track.corrections):
-            return
-        if earlier := self._same_place(track):
-            earlier.absorb(track)
-            track = self._tracks.pop(earlier.id)
-        else:
-            track.id = self._last_id = self._last_id + 1
-        self._tracks[track.id] = track
-        self._since_jump.add(track.id)
-        self._stale.pop(track.id, None)
-        self._stale[track.id] = None
-        if len(self._tracks) > self._most:
-            self._drop(next(iter(self._tracks)))
-        self._bound_raw_scans(track)
+        """End the findings under the sensor."""
+        for channel in list(self._open):
+            self._close(channel)
 
     def jump(self) -> None:
         """Note that the stamps have jumped, so that earlier ones say nothing any more."""
@@ -85,12 +76,11 @@ class Findings:
 
     def track(self, number: int | None) -> Track:
         """Return a finding's track, by default the latest, which may be under the sensor."""
-        if number is None and self._open and self._open.confirmed:
-            return self._open
-        if not self._tracks:
+        passing = [each.track for each in self._open.values() if each.track.confirmed]
+        if not (self._tracks or (passing and number is None)):
             raise InputError('There is no finding yet to label. Give the start and end instead.')
         if number is None:
-            return next(reversed(self._tracks.values()))
+            return max([*passing, *self._tracks.values()], key=lambda track: track.began.path)
         if number not in self._tracks:
             ids = f'{min(self._tracks)} to {max(self._tracks)}'
             raise InputError(f'There is no finding {number}. The ids run from {ids}.')
@@ -98,8 +88,8 @@ class Findings:
 
     def note_correction(self, correction: Correction, start: float, end: float) -> None:
         """Hand a lesson to the findings whose latest pass it mostly covers."""
-        tracks = [self._tracks[number] for number in self._since_jump]
-        for track in tracks + ([self._open] if self._open else []):
+        tracks = {self._tracks[number] for number in self._since_jump}
+        for track in tracks.union(passing.track for passing in self._open.values()):
             covered = min(end, track.end_stamp) - max(start, track.start_stamp)
             if 2 * covered >= track.end_stamp - track.start_stamp:
                 track.correct(correction)
@@ -122,7 +112,7 @@ class Findings:
             number, _ = self._stale.popitem()
             old, new = self._reported.get(number), self._tracks[number].finding(classifier, labels)
             self._reported[number] = new
-            if not old or (old.label, old.passes) != (new.label, new.passes):
+            if _news(old) != _news(new):
                 self._changed[number] = new
 
     def present(self) -> list[Finding]:
@@ -130,27 +120,87 @@ class Findings:
             finding for _, finding in sorted(self._reported.items()) if finding.label != HEALTHY
         ]
 
+    def harmless(self) -> list[Feature]:
+        """Return the findings that lessons call healthy."""
+        return [
+            Feature(HEALTHY, f.start, f.end, f.unit, f.start_stamp, f.end_stamp, f.clock, f.depth)
+            for f in self._reported.values()
+            if f.label == HEALTHY and not self._tracks[f.id].withdrawn
+        ]
+
     def take_changed(self) -> list[Finding]:
         changed, self._changed = self._changed, {}
         return [changed[number] for number in sorted(changed)]
 
-    def _has_left(self, track: Track, reading: Reading) -> bool:
-        clean = self._clean_scans
-        if reading.unit != track.unit or clean >= _STANDING_SCANS:
-            return True
-        gone = abs(reading.distance - self._last_defect)
-        meters = gone if track.unit == 'm' else gone * ASSUMED_SPEED
-        if self._was_clear and clean >= 3:
-            return meters > _SHORT_REACH
-        return meters > _REACH and clean >= 2
+    def _extend(
+        self, reading: Reading, profile: Profile, departure: Departure, evidence: Evidence
+    ) -> None:
+        channel = departure.channel
+        beside_local = channel != LOCAL and profile.departures[0].channel == LOCAL
+        if not (passing := self._open.get(channel)):
+            if beside_local:  # A broad defect also moves the measurements.
+                return
+            passing = self._open[channel] = _Passing(Track(reading, channel))
+        passing.track.add(reading, profile, departure, None if beside_local else evidence)
+        passing.clean_scans = 0
+        passing.reach = _SHORT_REACH if departure.severity > _CLEAR else _REACH
+        if channel != LOCAL and passing.track.meters > _LONG_REACH:
+            passing.reach = _LONG_REACH
+        if reading.path - passing.published_at >= _PUBLISHED_EVERY:
+            passing.published_at = reading.path
+            passing.track = self._publish(passing.track)
+
+    def _hand_over(self, channel: str, down: float) -> None:
+        """Let the local track go on in another channel, or withdraw it as a harmless floor."""
+        passing = self._open[LOCAL]
+        off_floor = math.remainder(passing.track.worst.extent.clock * math.pi / 6 - down, math.tau)
+        if channel != LASTING and abs(off_floor) > math.pi / 4:
+            self._close(LOCAL)
+            return
+        if (heir := self._open.get(channel)) and not heir.track.id:
+            del self._open[channel]
+        if channel and channel not in self._open:
+            passing.track.become(channel)
+            passing.reach, self._open[channel] = _LONG_REACH, self._open.pop(LOCAL)
+            return
+        passing.track.withdrawn = not channel
+        self._close(LOCAL)
+
+    def _close(self, channel: str) -> None:
+        track = self._open.pop(channel).track
+        track.open = False
+        if track.id or (not track.withdrawn and (track.confirmed or track.corrections)):
+            self._publish(track)
+
+    def _publish(self, track: Track) -> Track:
+        """Make a finding of a track, or add it to an earlier one. Return the one that it is now."""
+        if not track.id and (earlier := self._same_place(track)):
+            earlier.absorb(track)
+            track = earlier
+        elif not track.id:
+            track.id = self._last_id = self._last_id + 1
+        self._tracks.pop(track.id, None)
+        self._stale.pop(track.id, None)
+        self._tracks[track.id], self._stale[track.id] = track, None
+        self._since_jump.add(track.id)
+        if len(self._tracks) > self._most:
+            self._drop(next(iter(self._tracks)))
+        self._bound_raw_scans(track)
+        return track
 
     def _same_place(self, track: Track) -> Track | None:
-        if track.unit != 'm':
+        if track.unit != 'm' or not (track.began.retraced or track.latest.retraced):
             return None
-        nearest, least = None, _REACH if self._retraced else _SHORT_REACH
+        nearest, least = None, math.inf
         for other in self._tracks.values():
+            if other.channel != track.channel or other.unit != 'm' or other.open or other.withdrawn:
+                continue
             gap = max(other.start - track.end, track.start - other.end)
-            if gap <= least and other.unit == 'm':
+            reach = _SHORT_REACH
+            if other.latest.leg != track.began.leg:
+                slip = _SLIP * (track.began.path - other.began.path)
+                reach = _REACH + (slip if _alike(track, other) else 0)
+            if gap <= min(reach, least) and not (other.began.lost or track.began.lost):
                 nearest, least = other, gap
         return nearest
 
@@ -166,3 +216,24 @@ class Findings:
         self._since_jump.discard(number)
         for held in (self._tracks, self._reported, self._stale, self._changed, self._raw_bytes):
             held.pop(number, None)
+
+
+def _has_left(passing: _Passing, reading: Reading) -> bool:
+    track, clean = passing.track, passing.clean_scans
+    if reading.unit != track.unit or (clean >= _STANDING_SCANS and track.channel == LOCAL):
+        return True
+    gone = reading.path - track.latest.path
+    return (gone > passing.reach and clean >= 2) or (gone > _LONG_REACH and clean >= 1)
+
+
+def _alike(one: Track, other: Track) -> bool:
+    first, second = one.worst.extent, other.worst.extent
+    apart = abs(math.remainder(first.clock - second.clock, 12))
+    return not first.depth * second.depth < 0 and (apart < 1 or first.arc >= 360)
+
+
+def _news(finding: Finding | None) -> object:
+    """Return what is worth publishing again when it changes."""
+    if not finding or finding.label == HEALTHY:
+        return None
+    return finding.label, finding.passes, finding.start, finding.end, finding.open

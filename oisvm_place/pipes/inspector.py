@@ -19,6 +19,7 @@ from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.findings import Findings
 from oisvm_place.pipes.geometry.section import SECTORS
 from oisvm_place.pipes.learning import lesson_label, pipe_spec
+from oisvm_place.pipes.pipe_features import PipeFeatures
 from oisvm_place.pipes.raw_scan import raw_scan
 from oisvm_place.pipes.results import Feature, Finding, PipeState
 from oisvm_place.pipes.scan_reader import Reading, ScanReader, readings
@@ -31,6 +32,7 @@ from oisvm_place.teaching.teachable import Teachable
 from oisvm_place.teaching.trainer import refused
 
 _REVISED_AT_ONCE = 20  # So that a lesson never holds up a scan for long.
+_FEATURES_PER_FINDING = 5  # Of those that are kept in memory.
 
 
 class PipeInspector(Teachable[PipeSettings]):
@@ -58,6 +60,7 @@ class PipeInspector(Teachable[PipeSettings]):
         self._reader = ScanReader(self.settings)
         self.slicer = Slicer(self.settings)
         self._findings = Findings(self.settings.max_findings)
+        self._features = PipeFeatures(_FEATURES_PER_FINDING * self.settings.max_findings)
         self._awaited: list[Correction] = []
         self._stamp = math.nan
 
@@ -75,30 +78,37 @@ class PipeInspector(Teachable[PipeSettings]):
         raw = None if reading.sample is None else raw_scan(scan, roll, reading)
         if self.teacher.remember(reading.sample, stamp, pose, '', raw):
             self._findings.jump()
-        profile = reading.profile
-        if profile is None or reading.sample is None:
-            self._findings.add(reading, None)
+        self._features.add(reading)
+        profile, sample = reading.profile, reading.sample
+        if profile is None or sample is None:
+            self._findings.add(reading, [])
             return _state(reading, Classification(NOT_IN_A_PIPE, 1.0))
-        evidence = Evidence(
-            stamp, reading.sample, profile.significance, profile.severity, pose, raw
-        )
-        answer = self._present_classifier()(evidence)
-        self._findings.add(reading, None if answer.label == HEALTHY else evidence)
-        return _state(reading, answer)
+        is_raw = self.settings.features == 'raw'
+        evidence = [
+            Evidence(stamp, sample if is_raw else each.features, each.severity, pose, raw)
+            for each in profile.departures
+        ]
+        self._findings.add(reading, evidence)
+        classifier = self._present_classifier()
+        answers = list(map(classifier, evidence or [Evidence(stamp, sample, profile.severity)]))
+        defects = (answer for answer in answers if answer.label != HEALTHY)
+        return _state(reading, next(defects, answers[0]))
 
     @property
     def findings(self) -> list[Finding]:
-        """The defects that have been passed, by id, as the lessons now name them."""
+        """The defects so far, by id, as the lessons now name them. A long one may still be open."""
         self._revise(math.inf)
         return self._findings.present()
 
     @property
     def features(self) -> list[Feature]:
-        """What belongs to the pipe, in the order in which it was first passed."""
-        return []
+        """What belongs to the pipe, in its order along it."""
+        self._revise(math.inf)
+        features = self._features.present() + self._findings.harmless()
+        return sorted(features, key=lambda feature: (feature.unit, feature.start))
 
     def updates(self) -> list[Finding]:
-        """Return the findings that were passed or renamed since the last call."""
+        """Return the findings that are new, longer or renamed since the last call."""
         self._revise(_REVISED_AT_ONCE)
         return self._findings.take_changed()
 
@@ -153,7 +163,7 @@ class PipeInspector(Teachable[PipeSettings]):
             self._findings.note_correction(self._await(future), first, last)
             return future
         track = self._findings.track(finding)
-        stamps, samples, _, _, poses, raw = zip(*track.evidence)
+        stamps, samples, _, poses, raw = zip(*track.evidence)
         future = self.teacher.teach(samples, label, stamps, poses, repeat(''), raw)
         track.correct(self._await(future))
         return future
@@ -188,19 +198,28 @@ def _observation(sweep: Sweep, reading: Reading) -> Observation:
 
 
 def _state(reading: Reading, answer: Classification) -> PipeState:
-    head = reading.stamp, *answer, reading.distance, reading.unit
+    head, clock = (reading.stamp, *answer, reading.distance, reading.unit), reading.clock_reference
     if not (profile := reading.profile):
         nan, wall = math.nan, np.full(SECTORS, np.nan, np.float32)
-        sizes = nan, nan, nan, nan
-        why = 'The scan shows no wall of a pipe around the sensor.'
-        return PipeState(
-            *head, *sizes, reading.clock_reference, (nan, nan), wall, wall, unmeasured=why
-        )
-    sizes = 2 * profile.radius, 100 * profile.ovality, 100 * profile.lost, profile.noise
-    sensor = -profile.sensor.imag, profile.sensor.real
-    sound = 2 * profile.sound_radius
-    walls = profile.wall, np.full(SECTORS, profile.sound_radius, np.float32)
-    seen = 100 * np.count_nonzero(profile.wall == profile.wall) / SECTORS
-    more = 'round', sound, sound, 0.0, 0.0, 0.0, seen
-    fields = *head, *sizes, reading.clock_reference, sensor, *walls, *more
-    return PipeState(*fields)
+        fields = *head, nan, nan, nan, nan, clock, (nan, nan), wall, wall
+        return PipeState(*fields, odometry_lost=reading.lost, unmeasured=reading.unmeasured)
+    reference = profile.reference
+    return PipeState(
+        *head,
+        diameter=profile.diameter,
+        ovality=100 * profile.ovality,
+        section_lost=100 * profile.lost,
+        noise=profile.noise,
+        clock_reference=clock,
+        sensor=(-profile.sensor.imag, profile.sensor.real),
+        wall=profile.wall,
+        reference=reference.radii,
+        shape=reference.shape,
+        width=reference.width,
+        height=reference.height,
+        level=profile.level,
+        lining=profile.lining,
+        wall_loss=profile.wall_loss,
+        seen=100 * profile.seen,
+        odometry_lost=reading.lost,
+    )

@@ -31,7 +31,7 @@ class PipeSettings(TeachingSettings):
     )
     nominal_diameter: float = setting(
         0.0,
-        "The pipe's inner diameter in meters; 0 takes it from the recent run",
+        "The pipe's inner diameter or width in meters; 0 takes it from the pipe's first meters",
         low=0,
         live=True,
         kept='never',
@@ -41,6 +41,14 @@ class PipeSettings(TeachingSettings):
         'A wall within this percentage of the radius is sound, however exact the sensor',
         low=0.01,
         high=50,
+        live=True,
+        kept='always',
+    )
+    range_offset: float = setting(
+        0.0,
+        'Meters added to every range: half of a known diameter less the measured one',
+        low=-0.1,
+        high=0.1,
         live=True,
         kept='always',
     )

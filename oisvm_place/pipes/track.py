@@ -1,83 +1,112 @@
 """The scans of one defect, and the finding that they add up to."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-import numpy as np
-
+from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
 from oisvm_place.pipes.correction import Correction
 from oisvm_place.pipes.extent import Extent, extent_of
-from oisvm_place.pipes.geometry.profile import Profile
+from oisvm_place.pipes.geometry.profile import LOCAL, Departure, Profile
 from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.scan_reader import Reading
 
 _MOST_EVIDENCE = 48
 _MOST_CORRECTIONS = 16  # Undoing more of them leaves the name to the classifier.
 _VOTERS = 9
-_VOID_DEPTH = 0.3  # Of the radius: what a gap with no return counts as.
 _NARROWEST_ALONE = 16.0  # Degrees. Anything narrower in a single scan may be stray returns.
+_SHORTEST_STEP = 0.045  # Meters. A jolt of the robot is shorter, and so is the gap of a joint,
+_GAP = 0.022  # which is also shallower than this.
+_SHORTEST_STRETCH = 0.2  # Meters, for a measurement that is not far past its limit.
 
 
 class Worst:
-    """The scan whose wall has the largest mean square distance from the sound one."""
+    """The scan in which a departure is largest."""
 
-    def __init__(self, reading: Reading, profile: Profile) -> None:
-        self.reading, self.profile = reading, profile
-        misfits = np.nan_to_num(profile.wall / profile.sound_radius - 1, copy=False)
-        void = profile.void[1] / math.tau * _VOID_DEPTH**2 if profile.void else 0.0
-        self.size = float(misfits @ misfits) / len(misfits) + void
+    def __init__(self, reading: Reading, profile: Profile, departure: Departure) -> None:
+        self.reading, self.profile, self.departure = reading, profile, departure
 
     @cached_property
     def extent(self) -> Extent:
-        return extent_of(self.profile)
+        return extent_of(self.departure, self.profile.diameter / 2, self.profile.noise)
 
 
 class Track:
-    def __init__(self, reading: Reading, profile: Profile) -> None:
-        self.id = 0  # Until it has been passed.
+    def __init__(self, reading: Reading, channel: str) -> None:
+        self.id = 0  # Until it is published.
+        self.channel = channel
         self.unit, self.start, self.end = reading.unit, reading.distance, reading.distance
         self.start_stamp = self.end_stamp = reading.stamp
-        self.worst = Worst(reading, profile)
+        self.began = self.latest = reading  # Of the latest pass.
         self.evidence: list[Evidence] = []
         self.corrections: list[Correction] = []
-        self.scans = self._departures = self._voids = self._misshapen = 0
-        self.passes = 1
+        self.open, self.withdrawn = True, False
+        self.passes, self.scans = 1, 0
+        self._worst: dict[str, Worst] = {}  # By the departure's shape.
+        self._shapes: Counter[str] = Counter()
         self._stride = 1
 
     @property
-    def confirmed(self) -> bool:
-        """Whether it is more than noise can do."""
-        if self._departures >= 2 or self.scans >= 4:
-            return True
-        return self.worst.profile.severity > 2 and self.worst.extent.arc >= _NARROWEST_ALONE
+    def worst(self) -> Worst:
+        """Of its commonest shape, since a scan across a step is half of each side."""
+        return self._worst[max(self._shapes, key=lambda shape: (self._shapes[shape], shape))]
 
     @property
-    def only_a_void(self) -> bool:
-        return 2 * self._voids > self.scans and self._misshapen < 3
+    def meters(self) -> float:
+        """Driven in its latest pass."""
+        return self.latest.path - self.began.path
 
-    def add(self, reading: Reading, profile: Profile, evidence: Evidence) -> None:
+    @property
+    def confirmed(self) -> bool:
+        """Whether it is more than noise or a jolt can do."""
+        departure = self.worst.departure
+        if self.channel != LOCAL:
+            clear = departure.severity > 1.5 and self.scans >= 2
+            return clear or self.meters >= _SHORTEST_STRETCH or self.scans >= 20
+        if departure.shape == 'step':
+            return self.meters >= _SHORTEST_STEP
+        if (
+            self.latest.path > 0
+            and self.meters < _SHORTEST_STEP
+            and abs(self.worst.extent.depth) < _GAP
+        ):
+            return self.worst.extent.at_least and self.scans >= 3
+        if self.scans >= 3 or (self.scans == 2 and departure.severity > 1.3):
+            return True
+        extent = self.worst.extent
+        solid = extent.arc >= _NARROWEST_ALONE and extent.shape != 'ragged'
+        return departure.severity > 2 and solid
+
+    def add(
+        self, reading: Reading, profile: Profile, departure: Departure, evidence: Evidence | None
+    ) -> None:
         self.start, self.end = min(self.start, reading.distance), max(self.end, reading.distance)
-        self.end_stamp = reading.stamp
-        self.worst = max(self.worst, Worst(reading, profile), key=_size)
-        if self.scans % self._stride == 0 and self._keep([evidence]):
+        self.end_stamp, self.latest = reading.stamp, reading
+        self._note(Worst(reading, profile, departure), 1)
+        if evidence and self.scans % self._stride == 0 and self._keep([evidence]):
             self._stride *= 2
         self.scans += 1
-        self._departures += profile.severity > 1
-        self._voids += profile.void is not None
-        self._misshapen += profile.misshapen
+
+    def become(self, channel: str) -> None:
+        """Go on in another channel, whose sizes replace those so far."""
+        self.channel = channel
+        self._worst = {'past': self.worst}
+        self._shapes = Counter(past=0)
 
     def absorb(self, later: 'Track') -> None:
-        """Take in another pass over the same place."""
-        self.start, self.end = min(self.start, later.start), max(self.end, later.end)
+        """Take in another pass over the same place. Odometry slips, so the first pass places it."""
+        if later.began.leg == self.latest.leg or later.meters > self.end - self.start + 1:
+            self.start, self.end = min(self.start, later.start), max(self.end, later.end)
         self.start_stamp, self.end_stamp = later.start_stamp, later.end_stamp
-        self.worst = max(self.worst, later.worst, key=_size)
+        self.passes += later.began.leg != self.latest.leg
+        self.began, self.latest, self.open = later.began, later.latest, later.open
+        for shape, worst in later._worst.items():
+            self._note(worst, later._shapes[shape])
         self._keep(later.evidence)
         self.correct(*later.corrections)
         self.scans += later.scans
-        self.passes += later.passes
 
     @property
     def raw_bytes(self) -> int:
@@ -93,29 +122,38 @@ class Track:
     def finding(self, classifier: ScanClassifier, lessons: Mapping[int, str]) -> Finding:
         """Sum up, given the label of each surviving lesson."""
         label, confidence, _ = self._corrected(lessons) or self._voted(classifier)
-        profile, extent = self.worst.profile, self.worst.extent
+        worst = self.worst
+        profile, extent = worst.profile, worst.extent
         return Finding(
-            self.id,
-            label,
-            confidence,
-            self.start,
-            self.end,
-            self.unit,
-            self.start_stamp,
-            self.end_stamp,
-            extent.clock,
-            extent.arc,
-            self.worst.reading.clock_reference,
-            extent.depth,
-            100 * profile.lost,
-            100 * profile.ovality,
-            2 * profile.sound_radius,
-            self.scans,
-            self.passes,
-            profile.wall,
-            np.full(len(profile.wall), profile.sound_radius, np.float32),
-            'opening' if math.isnan(extent.depth) else 'cavity' if extent.depth < 0 else 'deposit',
+            id=self.id,
+            label=HEALTHY if self.withdrawn else label,
+            confidence=confidence,
+            start=self.start,
+            end=self.end,
+            unit=self.unit,
+            start_stamp=self.start_stamp,
+            end_stamp=self.end_stamp,
+            clock=extent.clock,
+            arc=extent.arc,
+            clock_reference=worst.reading.clock_reference,
+            depth=extent.depth,
+            section_lost=100 * profile.lost,
+            ovality=100 * profile.ovality,
+            diameter=2 * float(profile.reference.radii.mean()),
+            scans=self.scans,
+            passes=self.passes,
+            wall=profile.wall,
+            reference=profile.reference.radii,
+            shape=extent.shape,
+            at_least=extent.at_least,
+            open=self.open,
         )
+
+    def _note(self, worst: Worst, scans: int) -> None:
+        shape = worst.departure.shape
+        self._shapes[shape] += scans
+        if shape not in self._worst or worst.departure.size > self._worst[shape].departure.size:
+            self._worst[shape] = worst
 
     def _keep(self, evidence: list[Evidence]) -> bool:
         """Add `evidence`, and tell whether every second scan had to go."""
@@ -132,16 +170,12 @@ class Track:
         return None
 
     def _voted(self, classifier: ScanClassifier) -> Classification:
-        voters = sorted(self.evidence, key=lambda evidence: -evidence.significance)[:_VOTERS]
+        voters = sorted(self.evidence, key=lambda evidence: -evidence.severity)[:_VOTERS]
         votes: dict[str, float] = defaultdict(float)
         support: dict[str, float] = defaultdict(float)
         for voter in voters:
-            answer = classifier(voter)
-            votes[answer.label] += voter.significance
-            support[answer.label] += voter.significance * answer.confidence
+            answer, weight = classifier(voter), math.log1p(voter.severity)
+            votes[answer.label] += weight
+            support[answer.label] += weight * answer.confidence
         label = max(votes, key=votes.__getitem__)
         return Classification(label, support[label] / sum(votes.values()))
-
-
-def _size(worst: Worst) -> float:
-    return worst.size

@@ -109,7 +109,9 @@ def test_a_defect_of_any_length_and_place_is_one_finding(
     inspector, scene, bump, play, first, scans
 ):
     play(inspector, scene(200, inward=bump(first, scans)))
-    assert [finding.scans for finding in inspector.findings] == [scans]
+    [finding] = inspector.findings
+    ends = 0.02 * first, 0.02 * (first + scans - 1)
+    assert (finding.start, finding.end) == pytest.approx(ends, abs=0.05)
 
 
 def test_a_blockage_of_a_third_of_the_wall_is_measured_against_the_rest(inspector, scene, play):

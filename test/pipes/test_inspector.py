@@ -119,7 +119,7 @@ def test_a_departure_that_no_lesson_explains_is_unclassified(inspector, scene, b
 
 def test_a_pipe_taught_as_healthy_may_be_oval_and_still_shows_a_root(inspector, scene, bump, play):
     def oval(_, angles):
-        return 0.012 * np.cos(2 * angles)
+        return 0.024 * np.cos(2 * angles)
 
     assert play(inspector, scene(30, inward=oval))[-1].label == 'unclassified'
     inspector.teach(replace(sweep, label='healthy') for sweep in scene(300, inward=oval))

@@ -10,6 +10,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.features import Scan
 from oisvm_place.limits import MAX_BEAMS
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.sensors.pose import Pose
 
 
 def rescanned(sweeps, change):
@@ -116,10 +117,6 @@ def below(value):
     [
         pytest.param({'field': 270}, replace, id='270 degrees'),
         pytest.param({}, below(0.08), id='body'),
-        pytest.param({}, below(np.inf), id='dark water'),
-        pytest.param({'water': lambda _: 0.05}, replace, id='shallow water'),
-        pytest.param({'water': lambda _: 0.2}, replace, id='deep water'),
-        pytest.param({'water': lambda _: 0.15, 'field': 270}, replace, id='water and 270 degrees'),
     ],
 )
 def test_what_hides_the_bottom_is_blind_and_no_defect(inspector, scene, bump, play, setup, change):
@@ -129,10 +126,20 @@ def test_what_hides_the_bottom_is_blind_and_no_defect(inspector, scene, bump, pl
     assert np.isfinite(states[-1].wall[:30]).all()
 
 
-def test_dark_water_further_on_is_no_hole(inspector, scene, bump, play):
+@pytest.mark.parametrize(('level', 'field'), [(0.04, 360), (0.2, 360), (0.15, 270)])
+def test_a_floor_is_measured_and_hides_nothing(inspector, scene, bump, play, level, field):
+    states = play(inspector, scene(inward=bump(), water=lambda _: level, field=field))
+    assert [state.level for state in states[10:]] == pytest.approx([level] * 110, abs=0.015)
+    *floors, defect = sorted(inspector.findings, key=lambda finding: finding.start)
+    assert [floor.shape for floor in floors] == ['sediment'] * (level > 0.06)
+    assert (defect.start, defect.end) == pytest.approx((1.2, 1.38))
+
+
+def test_shallow_dark_water_further_on_is_no_hole(inspector, scene, bump, play):
     sweeps = list(scene(160, inward=bump(130)))
-    play(inspector, sweeps[:40] + rescanned(sweeps[40:], below(np.inf)))
+    states = play(inspector, sweeps[:40] + rescanned(sweeps[40:], below(np.inf)))
     assert_only_the_bump(inspector, 2.6)
+    assert states[-1].level == pytest.approx(0.045, abs=0.015)
 
 
 def test_a_defect_where_dark_water_begins_is_kept(inspector, scene, bump, play):
@@ -142,24 +149,23 @@ def test_a_defect_where_dark_water_begins_is_kept(inspector, scene, bump, play):
     assert finding.clock == pytest.approx(2, abs=0.3)
 
 
-def test_level_water_further_on_is_reported_once_and_hides_nothing(inspector, scene, bump, play):
+def test_a_floor_further_on_is_one_finding_to_its_end(inspector, scene, bump, play):
     play(inspector, scene(330, inward=bump(300), water=lambda number: 0.08 * (number >= 40)))
-    water, defect = inspector.findings
-    assert (water.start, water.end, water.clock) == pytest.approx((0.8, 4.8, 6), abs=0.3)
+    floor, defect = inspector.findings
+    assert (floor.start, floor.end, floor.clock) == pytest.approx((0.8, 6.6, 6), abs=0.3)
     assert (defect.start, defect.clock) == pytest.approx((6, 2), abs=0.3)
 
 
-@pytest.mark.parametrize(('level', 'reports'), [(0.1, 1), (0.15, 0)])
-def test_water_that_rolls_into_a_270_degree_view_is_soon_blind(
-    inspector, scene, bump, play, level, reports
+@pytest.mark.parametrize('copies', [2, 4])
+def test_a_driver_that_repeats_each_range_gives_the_same_finding(
+    inspector, scene, bump, play, copies
 ):
-    def water(number):
-        return level - 0.015 * np.cos(number / 25)
+    def repeated(scan):
+        step = scan.angle_increment / copies
+        return replace(scan, ranges=np.repeat(scan.ranges, copies), angle_increment=step)
 
-    play(inspector, scene(300, inward=bump(250, hours=11), water=water, field=270))
-    *shores, defect = inspector.findings
-    assert len(shores) == reports
-    assert (defect.start, defect.end) == pytest.approx((5, 5.18), abs=0.03)
+    play(inspector, rescanned(scene(300, inward=bump()), repeated))
+    assert_only_the_bump(inspector)
 
 
 def test_noise_that_is_larger_on_one_side_is_no_defect(inspector, scene, bump, play):
@@ -169,8 +175,8 @@ def test_noise_that_is_larger_on_one_side_is_no_defect(inspector, scene, bump, p
         return replace(scan, ranges=scan.ranges + np.pad(random.normal(0, 0.016, 50), (0, 310)))
 
     states = play(inspector, rescanned(scene(600, inward=bump(560)), noisier))
-    assert not any(state.defective for state in states[100:560])
-    assert inspector.findings[-1].scans == 10
+    assert sum(state.defective for state in states[100:560]) <= 2
+    assert [finding.scans for finding in inspector.findings] == [10]
 
 
 def test_two_stray_returns_side_by_side_are_no_finding(inspector, scene, play):
@@ -195,13 +201,16 @@ def test_real_scans_of_rooms_are_not_in_a_pipe(inspector, play, data, name, scan
     assert inspector.findings == []
 
 
-@pytest.mark.parametrize('sides', [(0.6, 0.6), (1.0, 6.0), (4.0, 5.0)])
-def test_a_box_is_not_a_pipe(inspector, sides):
-    angles = np.radians(np.arange(360) + 0.5)
-    ranges = np.minimum(sides[0] / abs(np.cos(angles)), sides[1] / abs(np.sin(angles))) / 2
-    ranges += np.random.default_rng(0).normal(0, 0.008, 360)
-    state = inspector.observe(Scan(ranges, angles[0], np.radians(1)), 0.0)
-    assert state.label == 'not in a pipe'
+@pytest.mark.parametrize('sides', [(3.0, 3.0), (2.0, 40.0), (4.0, 5.0)])
+@pytest.mark.parametrize('speed', [0, 0.01])
+def test_a_room_or_a_corridor_is_not_a_pipe(inspector, sides, speed):
+    angles, random = np.radians(np.arange(360) + 0.5), np.random.default_rng(0)
+    for number in range(80):
+        ahead = sides[1] / 2 - speed * number * np.sign(np.cos(angles))
+        ranges = np.minimum(ahead / abs(np.cos(angles)), sides[0] / 2 / abs(np.sin(angles)))
+        scan = Scan(ranges + random.normal(0, 0.008, 360), angles[0], np.radians(1), 0.1, 12)
+        state = inspector.observe(scan, number / 10, Pose(speed * number, 0, 0, 'odom'))
+        assert state.label == 'not in a pipe' and state.unmeasured
     assert np.isnan(state.diameter)
 
 

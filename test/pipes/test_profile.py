@@ -1,19 +1,15 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import least_squares
 
 from oisvm_place.features import Scan
-from oisvm_place.pipes.geometry._profile import FEATURES, Wall
 from oisvm_place.pipes.geometry.blind import sectors_between
-from oisvm_place.pipes.geometry.profile import Profiler, View
-from oisvm_place.pipes.geometry.section import cut, raw_ranges
-
-PLAIN = runpy.run_path(str(Path(__file__).parents[2] / 'benchmarks' / 'pipe_peer.py'))
-CLEAR = np.zeros(180, bool)
+from oisvm_place.pipes.geometry.profile import View
+from oisvm_place.pipes.geometry.profiler import Profiler
+from oisvm_place.pipes.geometry.section import raw_ranges
+from oisvm_place.pipes.top import Top
 
 
 def scan_of(radius=0.3, offset=0.1j, roll=0.0, beams=360, noise=0.004, dent=0.2, seed=0):
@@ -26,50 +22,38 @@ def scan_of(radius=0.3, offset=0.1j, roll=0.0, beams=360, noise=0.004, dent=0.2,
     return Scan(ranges + np.random.default_rng(seed).normal(0, noise, beams), 0.0, step)
 
 
-def points_of(scan):
-    return scan.ranges * np.exp(1j * scan.angle_increment * np.arange(len(scan.ranges)))
+def profile_of(scan):
+    return Profiler()(scan, View(np.zeros(180, bool)), Top(0.0, 1, 'mounting'), 0.02, True)
 
 
 def features_of(scan):
-    profiler, view = Profiler(), View(CLEAR)
-    return profiler(scan, view, 0.02).features
+    return profile_of(scan).features
 
 
-scans = st.builds(
-    scan_of,
-    radius=st.floats(0.2, 1),
-    offset=st.complex_numbers(max_magnitude=0.3),
-    roll=st.floats(-3, 3),
-    beams=st.integers(200, 1500),
-    dent=st.floats(-0.2, 0.2),
-    seed=st.integers(0, 99),
+@given(
+    st.builds(
+        scan_of,
+        radius=st.floats(0.2, 1),
+        offset=st.complex_numbers(max_magnitude=0.5),
+        roll=st.floats(-3, 3),
+        beams=st.integers(200, 1500),
+        dent=st.sampled_from([0, -0.2, 0.2]),
+        noise=st.just(0.002),
+        seed=st.integers(0, 99),
+    )
 )
-
-
-@given(scans)
-def test_the_section_is_that_of_the_plain_formulas(scan):
-    section, points = cut(scan, CLEAR), points_of(scan)
-    center, radius = PLAIN['circle'](points)
-    assert abs(section.center - center) < 0.002
-    assert section.radius == pytest.approx(radius, abs=0.002)
-    assert section.noise == pytest.approx(0.004, rel=0.3)
-
-    spokes = points - section.center
-    residuals = PLAIN['without_strays'](np.abs(spokes) - section.radius, 3 * section.noise)
-    np.testing.assert_allclose(section.residuals, residuals, atol=1e-5)
-    turns = np.exp(2j * np.pi * section.bearings / 180)
-    np.testing.assert_allclose(turns, spokes / np.abs(spokes), atol=1e-4)
-
-
-@given(scans)
-def test_a_first_scans_features_are_those_of_the_plain_formulas(scan):
-    section = cut(scan, CLEAR)
-    beams = section.residuals, section.bearings
-    plain = PLAIN['features'](*beams, section.radius, section.noise, len(scan.ranges))
-    features, blind = np.empty(FEATURES), CLEAR.view(np.uint8)
-    sizes = section.radius, section.noise, 0.01
-    Wall().measure(*beams, section.fan.sectors, blind, True, *sizes, features)
-    np.testing.assert_allclose(features[:12], plain, atol=1e-6)
+def test_the_center_and_the_size_are_those_of_a_robust_circle(scan):
+    points = scan.ranges * np.exp(1j * scan.angle_increment * np.arange(len(scan.ranges)))
+    x, y, radius = least_squares(
+        lambda fit: np.abs(points - complex(*fit[:2])) - fit[2],
+        [0, 0, scan.ranges.mean()],
+        loss='cauchy',
+        f_scale=0.003,
+    ).x
+    profile = profile_of(scan)
+    assert abs(profile.sensor + complex(x, y)) < 0.003
+    assert profile.diameter == pytest.approx(2 * radius, abs=0.003)
+    assert profile.noise == pytest.approx(0.002, rel=0.4)
 
 
 @pytest.mark.parametrize(

@@ -68,11 +68,12 @@ class PipeMarkers(Drawing):
         wall = [each for ring in self._rings.values() for each in ring.lines]
         yield from lines(wall, 'wall', UNKNOWN_COLOR, 0.004, -here)
         yield from draw_section(state)
+        reach = MAX_RINGS * SPACING / METERS[state.unit]
         near = [
             finding
             for finding in self._findings()
             if finding.unit == state.unit
-            and abs(finding.start * METERS[state.unit] - here) < MAX_RINGS * SPACING
+            and finding.start - reach < state.distance < finding.end + reach
         ]
         for finding in near[-MAX_FINDINGS:]:
             yield from draw_finding(finding, here)
@@ -80,10 +81,10 @@ class PipeMarkers(Drawing):
 
 def draw_section(state: PipeState) -> Iterator[Marker]:
     color = color_of(state.label) if state.defective else WHITE
-    size = state.diameter
+    size = max(state.width, state.height)
     yield from lines(outline(state.wall, 0), 'section', color, size / 50)
     yield marker(Marker.SPHERE, 'section', FRAME, WHITE, size / 15, (0, *state.sensor))
-    words = f'{state.label} {1000 * size:.0f}mm {state.distance:.1f}{state.unit}'
+    words = f'{state.label} {1000 * state.diameter:.0f}mm {state.distance:.1f}{state.unit}'
     yield text(words, 'section', FRAME, color, size / 7, (0, 0, -0.85 * size))
 
 
@@ -91,7 +92,8 @@ def draw_finding(finding: Finding, here: float) -> Iterator[Marker]:
     color, size = color_of(finding.label), finding.diameter
     x = (finding.start + finding.end) / 2 * METERS[finding.unit] - here
     angle = finding.clock * math.pi / 6
-    spot = x, -size / 2 * math.sin(angle), size / 2 * math.cos(angle)
+    reach = float(finding.reference[int(finding.clock / 12 * len(finding.reference)) - 1])
+    spot = x, -reach * math.sin(angle), reach * math.cos(angle)
     yield from lines(outline(finding.wall, x), 'findings', color, size / 50)
     yield marker(Marker.SPHERE, 'findings', FRAME, color, size / 8, spot)
     words = f'#{finding.id} {finding.label}'

@@ -1,29 +1,32 @@
-from oisvm_place.arrays import Array
+from oisvm_place.arrays import Array, Floats
+from oisvm_place.pipes.geometry._section import Section
 
 FEATURES: int
+LOCAL: int
+OVAL: int
+FLOOR: int
+LASTING: int
+LONGEST_GAP: float
 
 class Wall:
-    significance: float
+    noise: float
     severity: float
-    change: float
-    void_arc: float
+    glimpsed: float
+    age: float
     void_severity: float
-    void_sector: int
-    def measure(
-        self,
-        residuals: Array,
-        bearings: Array,
-        sectors: Array,
-        blind: Array,
-        closed: bool,
-        radius: float,
-        noise: float,
-        tolerance: float,
-        features: Array,
-    ) -> None: ...
-    def compare(
-        self, growth: float, growth_noise: float, shift: float, shift_noise: float, features: Array
-    ) -> None: ...
-    def draw(
-        self, x: float, y: float, sound: float, top: float, sense: int, wall: Array
-    ) -> float: ...
+    void_arc: float
+    void_angle: float
+    lasting_severity: float
+    lasting_peak: float
+    oval: complex
+    outward: float
+    lost: float
+    seen: float
+    def __init__(self, section: Section) -> None: ...
+    def measure(self, least: float, advance: float) -> None: ...
+    def learn(self, advance: float) -> None: ...
+    def absorb(self) -> None: ...
+    def features(self, part: int, growth: float, shift: float, severity: float) -> Floats: ...
+    def inward(self, part: int) -> Array: ...
+    def size(self) -> float: ...
+    def draw(self, shift: complex, sound_growth: float, growth: float, oval: complex) -> Array: ...

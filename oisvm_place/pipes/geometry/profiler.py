@@ -1,0 +1,90 @@
+"""Finds the pipe in the scans of a drive, and tells when the robot has left it."""
+
+import cmath
+
+from oisvm_place.features.scan import Scan
+from oisvm_place.pipes.geometry._section import Section
+from oisvm_place.pipes.geometry.blind import Obstruction
+from oisvm_place.pipes.geometry.profile import Profile, View
+from oisvm_place.pipes.geometry.reference import (
+    Outlines,
+    Reference,
+    best_match,
+    is_a_channel,
+    lay,
+    opens_out,
+)
+from oisvm_place.pipes.geometry.run import Run
+from oisvm_place.pipes.geometry.section import load
+from oisvm_place.pipes.top import Top
+
+IN_A_MANHOLE = 'The wall opens into a shaft, as in a manhole.'
+NO_WALL = 'The scan shows no wall of a pipe around the sensor.'
+UNPROVEN = (
+    'The wall is not round or egg-shaped, and could be that of a room until odometry shows '
+    'that it goes on.'
+)
+_METERS_TO_LEAVE, _SCANS_TO_LEAVE = 0.3, 50  # After either outside a pipe, the next is a new one.
+_OBSTRUCTION_SCANS = 4  # Between two looks, once the first scans have passed.
+
+
+class Profiler:
+    """Profiles the scans of one drive, in their order."""
+
+    def __init__(self) -> None:
+        self._section, self._outlines = Section(), Outlines()
+        self._run: Run | None = None
+        self._obstruction: Obstruction | None = None
+        self._scans = self._outside_scans = 0
+        self._outside_meters = 0.0
+
+    def __call__(
+        self, scan: Scan, view: View, top: Top, advance: float, moving: bool
+    ) -> Profile | str:
+        """Return the profile, or why there is none.
+
+        `advance` is the meters since the last scan, which are a guess unless known to be `moving`.
+        """
+        section, frame = self._section, (view.range_offset, top.angle, top.sense)
+        load(section, scan, view.blind, *frame)
+        if self._run is None or self._run.outgrown:
+            upright = top.reference != 'sensor'
+            found = self._identify(upright, advance if moving or upright else 0.0)
+            if isinstance(found, str):
+                self._run = None
+                return found
+            lay(section, *found, upright)
+            self._run, self._scans = Run(section, found[0], upright), 0
+            self._obstruction = Obstruction(section, top.angle, top.sense)
+        self._scans += 1
+        if (obstruction := self._obstruction) and obstruction.present:
+            if self._scans < 10 or self._scans % _OBSTRUCTION_SCANS == 0:
+                obstruction.update(section, top.angle, top.sense)
+            load(section, scan, view.blind | obstruction.mask, *frame)
+        gone, far = section.glance()
+        if opens_out(gone, far):
+            return self._outside(IN_A_MANHOLE if gone < 0.75 else NO_WALL, advance)
+        if not (profile := self._run.profile(view, advance, cmath.rect(1, top.sense * top.angle))):
+            return self._outside(NO_WALL, advance)
+        self._outside_scans, self._outside_meters = 0, 0.0
+        return profile
+
+    def _identify(self, upright: bool, advance: float) -> tuple[Reference, complex] | str:
+        if is_a_channel(self._section):
+            self._outlines = Outlines()
+            return IN_A_MANHOLE
+        if (match := best_match(self._section, upright)) and match.fits:
+            return match.reference, match.center
+        if found := self._outlines.add(self._section.points(), advance):
+            self._outlines = Outlines()
+            return found
+        return UNPROVEN if self._outlines.pending else NO_WALL
+
+    def _outside(self, cause: str, advance: float) -> str:
+        if self._run:
+            self._run.recover()
+        self._outside_meters += advance if self._outside_scans else 0.0
+        self._outside_scans += 1
+        if self._outside_meters >= _METERS_TO_LEAVE or self._outside_scans >= _SCANS_TO_LEAVE:
+            self._run = None
+        return cause

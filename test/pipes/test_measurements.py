@@ -1,0 +1,146 @@
+"""Pipes as they are built: what is measured along them, and what belongs to them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from oisvm_place import PipeInspector
+from oisvm_place.sensors.pose import Pose
+from oisvm_place.simulation.pipe import Defect, Drive
+from oisvm_place.simulation.pipe_wall import Pipework, Stretch
+
+ROOT = Defect('intrusion', 4.5, 0.15, 0.08, 1.0, 0.4)
+
+
+@pytest.fixture
+def survey(play):
+    """Return the states, the findings and the features of 8 m of 600 mm pipe."""
+
+    def survey(*stretches, defects=(), settings=None, bias=0.0, seed=0, **pipework):
+        pipework = Pipework(**{'joints': 2.0, **pipework}, stretches=stretches)
+        drive = Drive(seed, noise=0.003, bias=bias, pipework=pipework)
+        with PipeInspector(up_angle=360, **settings or {}) as inspector:
+            states = play(inspector, drive.sweeps(defects, np.arange(400) * 0.02))
+            return states, inspector.findings, inspector.features
+
+    return survey
+
+
+def test_joints_in_an_oval_pipe_are_features_and_no_findings(survey):
+    states, findings, features = survey(ovality=3)
+    assert findings == []
+    assert [feature.kind for feature in features] == ['joint'] * 3
+    assert [feature.start for feature in features] == pytest.approx([2, 4, 6], abs=0.06)
+    assert all(1 < state.ovality < 3.6 for state in states[10:])
+
+
+def test_ribs_are_one_feature(survey):
+    _, findings, features = survey(joints=0, ribs=0.068)
+    assert findings == []
+    assert [feature.kind for feature in features] == ['ribs']
+
+
+def test_the_diameter_is_true_and_two_surveys_agree(survey):
+    first, second = (np.mean([s.diameter for s in survey(seed=seed)[0]]) for seed in (1, 2))
+    assert first == pytest.approx(0.6, rel=0.005)
+    assert second == pytest.approx(first, rel=0.0012)
+
+
+@pytest.mark.parametrize(('shape', 'height'), [('egg', 0.9), ('box', 0.48), ('horseshoe', None)])
+def test_other_shapes_need_no_setting(survey, shape, height):
+    states, [finding], _ = survey(shape=shape, defects=[ROOT])
+    assert states[-1].shape == (shape if height else 'measured')
+    assert states[-1].width == pytest.approx(0.6, rel=0.02)
+    assert not height or states[-1].height == pytest.approx(height, rel=0.02)
+    assert finding.start == pytest.approx(ROOT.start, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ('kind', 'size', 'start', 'shape', 'measure'),
+    [
+        ('deflection', 9, 3, 'deformation', 'ovality'),
+        ('deflection', 30, -1, 'deformation', 'ovality'),
+        ('silt', 0.15, -1, 'sediment', 'level'),
+        ('water', 0.12, 3, 'water', 'level'),
+        ('lining', 0.03, 3, 'lining', 'lining'),
+    ],
+)
+def test_a_long_defect_is_measured_to_its_end_and_hides_no_other(
+    survey, kind, size, start, shape, measure
+):
+    states, findings, _ = survey(Stretch(kind, start, 9, size), defects=[ROOT])
+    assert getattr(states[-1], measure) == pytest.approx(size, rel=0.1)
+    [long] = [finding for finding in findings if finding.shape == shape]
+    assert (long.start, long.end) == pytest.approx((max(start, 0), 8), abs=0.5)
+    [local] = [finding for finding in findings if finding is not long]
+    assert (local.start, local.depth) == pytest.approx((ROOT.start, ROOT.depth), abs=0.03)
+
+
+def test_wall_loss_is_measured_and_reported_to_its_end(survey):
+    states, findings, _ = survey(Stretch('wall loss', 3, 9, 0.025))
+    assert states[-1].wall_loss == pytest.approx(0.025, rel=0.15)
+    assert findings[0].start == pytest.approx(3, abs=0.5)
+    assert (findings[-1].shape, findings[-1].end) == ('wall loss', pytest.approx(7.98))
+
+
+def test_a_long_finding_is_published_while_it_is_open(inspector, scene, play):
+    published = []
+    for sweep in scene(150, inward=lambda n, angles: 0.03 * (n > 50) * np.cos(2 * angles)):
+        play(inspector, [sweep], finish=False)
+        published += inspector.updates()
+    inspector.finish()
+    published += inspector.updates()
+    assert {finding.id for finding in published} == {1}
+    assert [finding.open for finding in published] == [True, True, True, False]
+
+
+@pytest.mark.parametrize('kind', ['manhole', 'bend'])
+def test_a_manhole_and_a_bend_are_features(survey, kind):
+    _, findings, features = survey(Stretch(kind, 4.2, 5.4, 45), joints=0)
+    assert findings == []
+    [feature] = features
+    assert feature.kind == kind
+    assert 4 < (feature.start + feature.end) / 2 < 5.8
+
+
+def test_a_range_bias_is_no_defect_and_can_be_calibrated_away(survey):
+    _, findings, _ = survey(bias=0.004, settings={'nominal_diameter': 0.6})
+    assert findings == []
+    states, _, _ = survey(bias=0.004, settings={'range_offset': -0.004})
+    assert states[-1].width == pytest.approx(0.6, abs=0.002)
+
+
+def test_an_intrusion_inside_the_least_range_has_a_lower_bound(inspector, scene, bump, play):
+    sweeps = scene(inward=bump(depth=0.2), noise=0.002)
+    play(inspector, (replace(s, scan=replace(s.scan, range_min=0.2)) for s in sweeps))
+    [finding] = inspector.findings
+    assert finding.at_least
+    assert 0.05 < finding.depth < 0.2
+
+
+def test_a_finding_taught_as_healthy_becomes_a_feature(inspector, scene, bump, play):
+    play(inspector, scene(inward=bump()))
+    inspector.correct('healthy', finding=1).result()
+    [feature] = inspector.features
+    assert (feature.kind, feature.start) == ('healthy', pytest.approx(1.2))
+
+
+def test_a_way_back_with_slipped_odometry_passes_the_same_finding(inspector, scene, bump, play):
+    there = list(scene(400, inward=bump(), noise=0.003))
+    back = [
+        replace(sweep, stamp=140 + n / 10, pose=Pose(7.98 - 0.0191 * n, 0, 0, 'odom'))
+        for n, sweep in enumerate(reversed(there))
+    ]
+    play(inspector, there + back)
+    [finding] = inspector.findings
+    assert (finding.passes, finding.start, finding.end) == pytest.approx((2, 1.2, 1.38))
+
+
+def test_findings_stay_apart_while_odometry_is_lost(inspector, scene, bump, play):
+    bumps = [bump(first) for first in (60, 100, 170)]
+    sweeps = scene(200, inward=lambda *place: sum(each(*place) for each in bumps))
+    lost = [replace(s, pose=None) if 50 < n < 150 else s for n, s in enumerate(sweeps)]
+    states = play(inspector, lost)
+    assert [state.odometry_lost for state in states[40::60]] == [False, True, False]
+    assert [f.start for f in inspector.findings] == pytest.approx([1.2, 2, 3.4], abs=0.1)
