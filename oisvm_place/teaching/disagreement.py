@@ -72,7 +72,8 @@ def _twins_in_order(
     The later one gave a new name to a place that had one, so it comes first: unless it was meant
     to, as a correction.
     """
-    order, ranked = [*contents.lessons], {}
+    order = [*contents.lessons]
+    ranked: dict[int, float] = {}
     for number, rival in rivals.items():
         if rivals.get(rival) == number and order.index(number) > order.index(rival):
             meant = contents.lessons[number].conflict == rival
