@@ -118,6 +118,16 @@ def test_the_report_lists_what_was_not_seen(pipes):
     assert re.search('Skipped 20: .*no row of ranges', pipes('inspect', 'drive'))
 
 
+def test_the_report_marks_where_the_odometry_was_silent(pipes):
+    def lose(_, sweep):
+        return replace(sweep, pose=None) if 1.5 < sweep.pose.x < 2.5 else sweep
+
+    pipes('inspect', write_bag('drive', lose))
+    [span] = re.findall(r'odometry was lost at ([\d.]+) to ([\d.]+) m', report())
+    assert list(map(float, span)) == pytest.approx([1.5, 2.5], abs=0.15)
+    assert report().count('<td class="short">about ') == 1
+
+
 def test_several_drives_of_one_name_share_a_report(pipes):
     bags = write_bag('a/drive'), write_bag('b/drive', lambda _, sweep: replace(sweep, pose=None))
     assert len(set(pipes('inspect', *bags, '--json')['drafts'])) == 2
