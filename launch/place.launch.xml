@@ -1,5 +1,5 @@
 <launch>
-  <arg name="image" default="camera/image_raw" description="An Image or CompressedImage topic"/>
+  <arg name="image" default="camera/image_raw" description="An Image or CompressedImage topic; for several cameras, their topics with commas between"/>
   <arg name="pose" default="pose" description="An Odometry or PoseWithCovarianceStamped topic, such as amcl_pose"/>
   <arg name="map" default="map" description="An OccupancyGrid topic, whose walls shape the rooms"/>
   <arg name="cues" default="" description="Such as crfh,sift; by default the model's, or the best installed"/>
@@ -22,11 +22,14 @@
 
   <!-- Each side starts with a letter, because launch does not read '' as empty text. -->
   <let name="replay" value="$(not-equals 'x$(var bag)$(var teach)' x)"/>
+  <let name="first_image" value="$(eval &quot;'$(var image)'.partition(',')[0].strip()&quot;)"/>
+  <let name="more_images" value="$(eval &quot;'$(var image)'.partition(',')[2]&quot;)"/>
 
   <node pkg="oisvm_place" exec="camera_node" namespace="$(var namespace)" output="screen" on_exit="shutdown" if="$(var camera)">
     <param from="$(var params)"/>
     <param name="launch.cues" value="$(var cues)" type="str"/>
-    <remap from="image" to="$(var image)"/>
+    <param name="launch.more_images" value="$(var more_images)" type="str"/>
+    <remap from="image" to="$(var first_image)"/>
   </node>
 
   <node pkg="oisvm_place" exec="learner_node" namespace="$(var namespace)" output="screen" on_exit="shutdown" if="$(var learner)">
@@ -49,7 +52,7 @@
     <param name="topic" value="$(var bag_topic)" type="str"/>
     <param name="speed" value="$(var speed)"/>
     <param name="loop" value="$(var loop)"/>
-    <remap from="image" to="$(var image)"/>
+    <remap from="image" to="$(var first_image)"/>
     <remap from="pose" to="$(var pose)"/>
   </node>
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oisvm_place.cli import model_merge
+from oisvm_place.cli import model_cues, model_merge
 from oisvm_place.cli.models import open_store, settings_of
 from oisvm_place.cli.options import Commands, print_result
 from oisvm_place.errors import InputError
@@ -46,6 +46,7 @@ def add_commands(commands: Commands) -> None:
     labels = action('labels', _labels, 'write the lessons as labels for the recorded tour')
     labels.add_argument('output', type=Path, nargs='?', help='default: standard output')
     model_merge.add_command(actions)
+    model_cues.add_command(actions)
 
 
 def _show(args: argparse.Namespace) -> None:

@@ -39,9 +39,8 @@ def teach(rooms: RoomRecognizer, frames: Iterable[Frame]) -> list[Lesson]:
 
     def labeled() -> Iterator[tuple[str | None, Observation]]:
         for frame, features in _described(rooms, frames, unlabeled=False):
-            sample = rooms.sample(features) if features else None
-            pose = rooms.standing.pose_of(sample, frame.pose)
-            yield frame.label, Observation(sample, frame.stamp, pose)
+            seen = features and rooms.observation(features, frame.stamp, frame.pose)
+            yield frame.label, seen or Observation(None)
 
     return rooms.teacher.teach_recording(labeled())
 

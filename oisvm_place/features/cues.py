@@ -30,6 +30,7 @@ class Features:
 
     arrays: dict[str, Array]
     settings: dict[str, str]
+    picture: bytes = b''  # A JPEG, only with `keep_pictures`.
 
 
 class _Cue(NamedTuple):
@@ -103,6 +104,11 @@ class Extractor:
         # Enlarging a frame would make its noise look like texture.
         if is_featureless(min(frame, image, key=len)):
             return Features({}, dict(self.signature))
+        return self.describe(frame)
+
+    def describe(self, frame: Image) -> Features:
+        """Describe a `scaled_frame`, however little it shows."""
+        self.load()
         assert self._extractors is not None
         arrays = {cue: extract(frame) for cue, extract in self._extractors.items()}
         if self._network:

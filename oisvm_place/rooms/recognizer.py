@@ -16,6 +16,7 @@ from oisvm_place.features import cues as cue_features
 from oisvm_place.features.cues import Extractor, Features
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.solver import Solver
+from oisvm_place.rooms.cameras import Camera, Cameras
 from oisvm_place.rooms.corrections import meaning
 from oisvm_place.rooms.evidence import Evidence, Match, TaughtViews
 from oisvm_place.rooms.filter import RoomFilter
@@ -23,14 +24,13 @@ from oisvm_place.rooms.fusion import PoseFusion
 from oisvm_place.rooms.mapper import RoomMapper
 from oisvm_place.rooms.novelty import novelty_limit, probes
 from oisvm_place.rooms.occupancy import OccupancyGrid, read_map
-from oisvm_place.rooms.rate import RateLimiter
+from oisvm_place.rooms.pictures import raw_of, with_picture
 from oisvm_place.rooms.room import Room
 from oisvm_place.rooms.room_map import RoomMap
 from oisvm_place.rooms.settings import RoomSettings
-from oisvm_place.rooms.standing import StandingCheck
-from oisvm_place.sensors.clock import StreamClock
-from oisvm_place.sensors.observation import checked_stamp
+from oisvm_place.sensors.observation import Observation, checked_stamp
 from oisvm_place.sensors.pose import Pose
+from oisvm_place.sensors.shared_clock import SharedClock
 from oisvm_place.settings import check_signature
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.teaching.model import Model, ModelSpec
@@ -64,7 +64,6 @@ class RoomRecognizer(Teachable[RoomSettings]):
         given |= {} if cues is None else {'cues': cues}
         super().__init__(RoomSettings(), given, _spec, model_file, live, copy)
         self._extractor = Extractor(self.settings)
-        self._model = self.teacher.model
         self._views: TaughtViews | None = None
         self.mapper, self._live = RoomMapper(self.teacher), live
         self.restart()
@@ -80,18 +79,16 @@ class RoomRecognizer(Teachable[RoomSettings]):
 
     def restart(self) -> None:
         """Let `observe` begin another stream of frames."""
-        self._limiter = RateLimiter(self.settings.max_rate)
-        self._filter: RoomFilter | None = None
+        self._cameras = Cameras(cue_features.cue_kernel(self.settings))
         self._room = Room()
-        self._sample: dict[str, Array] | None = None
-        self._filtered_at = self._sure_at = -math.inf
-        self._clock = StreamClock()
-        self.standing = StandingCheck(cue_features.cue_kernel(self.settings))
+        self.stamp = self._sure_at = -math.inf  # The latest frame's, by the first camera's clock.
+        self._clock = SharedClock()
         self._fusion = PoseFusion(self.teacher, self.mapper, self._live)
         self.teacher.restart()
 
     def extract(self, image: Image) -> Features:
-        return self._extractor(image)
+        features = self._extractor(image)
+        return with_picture(features, image) if self.settings.keep_pictures else features
 
     def sample(self, seen: Image | Features) -> dict[str, Array] | None:
         """Return what the learner sees of an image, or None if it is featureless."""
@@ -103,11 +100,22 @@ class RoomRecognizer(Teachable[RoomSettings]):
             cue_features.check(features)
         return features.arrays or None
 
+    def observation(
+        self, seen: Image | Features, stamp: float | None, pose: Pose | None, camera: str = ''
+    ) -> Observation:
+        """Return all that a lesson keeps of a camera's next frame."""
+        features = seen if isinstance(seen, Features) else self.extract(seen)
+        sample = self.sample(features)
+        pose = self._cameras.named(camera).standing.pose_of(sample, pose)
+        raw = raw_of(features) if self.settings.keep_pictures else None
+        return Observation(sample, stamp, pose, camera, raw)
+
     def teach(self, images: Iterable[Image | Features], label: str) -> Lesson:
         """Learn that `images` show the room `label`, and return once that is learned."""
         if _is_one_image(images):
             raise InputError('teach takes several images. For one, write teach([image], label).')
-        return self.teacher.teach(map(self.sample, images), label).result()
+        seen = (self.observation(image, None, None) for image in images)
+        return self.teacher.teach_observations(seen, label).result()
 
     def recognize(self, image: Image | Features) -> Room:
         """Answer from this image alone."""
@@ -127,32 +135,43 @@ class RoomRecognizer(Teachable[RoomSettings]):
         evidence = self._evidence(model, sample)
         return evidence.match if evidence.familiarity >= 0 else None
 
-    def wants(self, stamp: float) -> bool:
+    def wants(self, stamp: float, camera: str = '') -> bool:
         """Say whether `observe` would use a frame at `stamp`, so that extraction can be spared."""
-        self._limiter.max_rate = self.settings.max_rate
-        return self._limiter.would_admit(stamp)
+        limiter = self._cameras.named(camera).limiter
+        limiter.max_rate = self.settings.max_rate
+        return limiter.would_admit(stamp)
 
-    def observe(self, features: Image | Features, stamp: float, pose: Pose | None = None) -> Room:
+    def observe(
+        self, features: Image | Features, stamp: float, pose: Pose | None = None, camera: str = ''
+    ) -> Room:
         """Answer from this frame, its pose and the frames before it, and buffer it for corrections.
 
         A frame that comes sooner than `max_rate` allows gets the answer for the one before.
+        Each `camera` has its own clock, rate and buffer, and all give one answer.
         """
-        stamp = self._clock.time_of(checked_stamp(stamp))
-        if self.wants(stamp):
-            sample = self.sample(features)
-            pose = self.standing.pose_of(sample, pose)
-            kept = self._fusion.fit_to_teach(pose)
-            if self.teacher.remember(sample, stamp, kept) or self._sure_at == -math.inf:
-                self._filter, self._sure_at = None, stamp
-            self._limiter.admit(stamp)
-            self._sample = sample
-        elif self._model is self.teacher.model:
+        source, silence = self._cameras.named(camera), self.settings.silence_seconds
+        own_stamp = source.clock.time_of(checked_stamp(stamp))
+        self._clock = SharedClock() if self.teacher.silent else self._clock
+        stamp = self.stamp = self._clock.time_of(camera, own_stamp, silence)
+        if self.wants(own_stamp, camera):
+            seen = self.observation(features, stamp, pose, camera)
+            pose, kept = seen.pose, self._fusion.fit_to_teach(seen.pose)
+            jumped = self.teacher.remember(seen.sample, stamp, kept, camera, seen.raw)
+            if jumped or self._sure_at == -math.inf:
+                source.filter, self._sure_at = None, stamp
+            source.limiter.admit(own_stamp)
+            self._cameras.saw(source, seen.sample, stamp, silence)
+            source.room = self._filtered(source, stamp)
+        elif source.model is self.teacher.model:
             return self._room
-        room = self._fusion.answer(self._filtered(self._sample, stamp), pose, stamp)
+        for each in self._cameras.active:
+            if each.model is not self.teacher.model:
+                each.room = self._filtered(each, stamp)
+        room = self._fusion.answer(self._cameras.answer(), pose, stamp)
         if room.confidence >= SURE:
             self._sure_at = stamp
-        elif self._sample is not None and stamp - self._sure_at >= self.settings.ask_after:
-            room = replace(room, unsure=True)
+        elif any(each.sample for each in self._cameras.active):
+            room = replace(room, unsure=stamp - self._sure_at >= self.settings.ask_after)
         self._room = room
         return room
 
@@ -172,16 +191,16 @@ class RoomRecognizer(Teachable[RoomSettings]):
         """Return a goal near the middle of the room `label`, and well clear of a map's walls."""
         return self.mapper.current().result().locate(label)
 
-    def _filtered(self, sample: dict[str, Array] | None, stamp: float) -> Room:
-        model = self.teacher.model
-        if model is not self._model:  # A correction must show at once.
-            self._model, self._filter = model, None
+    def _filtered(self, camera: Camera, stamp: float) -> Room:
+        model, sample = self.teacher.model, camera.sample
+        if model is not camera.model:  # A correction must show at once.
+            camera.model, camera.filter = model, None
         if sample is None or not model.labels:
             return Room()
         evidence = self._evidence(model, sample)
-        elapsed, self._filtered_at = max(0.0, stamp - self._filtered_at), stamp
-        if self._filter:
-            self._filter.update(
+        elapsed, camera.filtered_at = max(0.0, stamp - camera.filtered_at), stamp
+        if camera.filter:
+            camera.filter.update(
                 evidence.scores,
                 evidence.familiarity,
                 elapsed,
@@ -189,8 +208,8 @@ class RoomRecognizer(Teachable[RoomSettings]):
                 evidence.shows_conditions,
             )
         else:
-            self._filter = RoomFilter(evidence.scores, evidence.familiarity, self.settings)
-        return _room(model, self._filter, evidence)
+            camera.filter = RoomFilter(evidence.scores, evidence.familiarity, self.settings)
+        return _room(model, camera.filter, evidence)
 
     def _evidence(self, model: Model, sample: dict[str, Array]) -> Evidence:
         views = self._views
@@ -214,6 +233,7 @@ def _spec(settings: RoomSettings) -> ModelSpec:
         signature=cue_features.signature(settings),
         solver=settings.as_text(SOLVER_SETTINGS + ['patches_rho'] * ('patches' in settings.cues)),
         annotate=_annotate,
+        with_raw=settings.keep_pictures,
         interpret=partial(meaning, kernel, settings),
     )
 

@@ -45,3 +45,7 @@ class SolverSettings(Settings):
 @dataclass(frozen=True)
 class RoomSettings(FilterSettings, TeachingSettings, SolverSettings, RateSettings, CueSettings):
     """Everything that a `RoomRecognizer` takes."""
+
+    keep_pictures: bool = setting(
+        False, 'Store the picture of each taught frame, so that the cues can change', kept='always'
+    )

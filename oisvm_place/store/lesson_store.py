@@ -140,7 +140,7 @@ class LessonStore:
             stamps = []
             for seen, gap in seen_with_gaps:
                 stamps += [] if seen.stamp is None else [seen.stamp]
-                if (sample := _stored(database, seen)) not in has:
+                if (sample := stored_sample(database, seen)) not in has:
                     has.add(sample)
                     member = Member(lesson.id, sample, gap, seen.stamp, seen.sensor, seen.pose)
                     members[key := key + 1] = member
@@ -211,7 +211,7 @@ class LessonStore:
         self.commit(replace(self.contents.without(erased), erased=erased), erasing=True)
 
 
-def _stored(database: sqlite3.Connection, seen: Observation) -> int:
+def stored_sample(database: sqlite3.Connection, seen: Observation) -> int:
     """Return the id of the sample. One that is stored already, by its content, is shared."""
     cues = pack_cues(seen.sample)
     digest = sample_digest(cues)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from contextlib import suppress
 
 from oisvm_place.errors import InputError
 from oisvm_place.sensors.clock import jumped_back
@@ -20,6 +21,10 @@ class Buffer:
         self._observations: deque[tuple[float, Observation]] = deque()
         self._expired_until = self._unbroken_since = -math.inf
         self._arrival = -math.inf
+
+    @property
+    def last(self) -> float:
+        return self._observations[-1][0] if self._observations else -math.inf
 
     def silent(self, settings: TeachingSettings) -> bool:
         return time.monotonic() - self._arrival > settings.silence_seconds
@@ -67,3 +72,39 @@ class Buffer:
                 f'{last:.3f}, and at most buffer_seconds ({settings.buffer_seconds:g}).'
             )
         return inside
+
+
+class Buffers:
+    """A buffer for each sensor. Their stamps are of one clock, but need not come in its order."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, Buffer] = {}
+
+    def silent(self, settings: TeachingSettings) -> bool:
+        return all(buffer.silent(settings) for buffer in self._buffers.values())
+
+    def add(self, stamp: float, observation: Observation, settings: TeachingSettings) -> bool:
+        """Buffer `observation`, and say whether its stamp breaks with those of every sensor."""
+        own = self._buffers.pop(observation.sensor, None)
+        steps = {name: stamp - other.last for name, other in self._buffers.items()}
+        self._buffers = {
+            name: other
+            for name, other in self._buffers.items()
+            if -settings.silence_seconds <= steps[name] <= settings.buffer_seconds
+        }
+        buffer = self._buffers[observation.sensor] = own or Buffer()
+        jumped = buffer.add(stamp, observation, settings) or bool(steps and not own)
+        return jumped and all(abs(step) > settings.silence_seconds for step in steps.values())
+
+    def between(
+        self, start: float | None, end: float | None, settings: TeachingSettings
+    ) -> list[Observation]:
+        """Return what each sensor saw then, one after the other. One that saw it is enough."""
+        buffers = [buffer for _, buffer in sorted(self._buffers.items())] or [Buffer()]
+        newest = max(buffers, key=lambda buffer: buffer.last)
+        seen: list[Observation] = []
+        for buffer in buffers:
+            if end is not None or newest.last - buffer.last <= settings.silence_seconds:
+                with suppress(InputError):
+                    seen += buffer.between(start, end, settings)
+        return seen or newest.between(start, end, settings)

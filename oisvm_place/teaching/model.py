@@ -51,6 +51,9 @@ class Meaning(NamedTuple):
     overruled: Sequence[int] = ()  # The ids of that lesson's samples that take its label.
 
 
+Interpret = Callable[[Model, LessonStore, str, Sequence[Sample], bool], Meaning]
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     """`signature` holds the settings that shape samples, and `solver` those that shape the model.
@@ -67,4 +70,4 @@ class ModelSpec:
     annotate: Callable[[Solver, Model], Mapping[str, Array]] | None = None
     with_samples: bool = False
     with_raw: bool = True  # Whether a merge brings in what samples were made from.
-    interpret: Callable[[Model, LessonStore, str, Sequence[Sample], bool], Meaning] | None = None
+    interpret: Interpret | None = None

@@ -16,11 +16,14 @@ from oisvm_place.kernels.base import Sample
 from oisvm_place.learners.thinning import gaps_between
 from oisvm_place.sensors.observation import Observation
 from oisvm_place.settings import check_signature
+from oisvm_place.store.contents import Contents
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.store.lesson_store import Erased, LessonStore
 from oisvm_place.store.merge import Merged, merge
-from oisvm_place.teaching.buffer import Buffer
+from oisvm_place.store.remake import remake
+from oisvm_place.teaching.buffer import Buffers
 from oisvm_place.teaching.disagreement import disagreement
+from oisvm_place.teaching.interpretation import by_sensor, interpreted
 from oisvm_place.teaching.model import Meaning, Model, ModelSpec
 from oisvm_place.teaching.settings import TeachingSettings
 from oisvm_place.teaching.trainer import Trainer, refused
@@ -41,7 +44,7 @@ class _OpenLesson:
     open_start: bool = False  # No start was given, so its first samples may be of another place.
     begun: bool = False
     failed: bool = False
-    last_sample: Sample | None = None
+    last_samples: dict[str, Sample] = field(default_factory=dict)  # By sensor.
     unwritten: list[Observation] = field(default_factory=list)
     written_at: float = field(default_factory=time.monotonic)
 
@@ -59,7 +62,7 @@ class Teacher:
         self.signature = _agreed_signature(spec, store)
         store.kind = spec.kind
         self.map_id = ''  # Of the map in which the poses of new lessons lie.
-        self._buffer = Buffer()
+        self._buffer = Buffers()
         self._tour: _OpenLesson | None = None
         self._compared: tuple[object, Future[dict[int, float]]] = None, Future()
         self._training = Training(store, spec)
@@ -142,11 +145,13 @@ class Teacher:
     def restart(self) -> None:
         """Begin another stream: neither a tour nor a correction reaches into the last."""
         self._end_tour()
-        self._buffer = Buffer()
+        self._buffer = Buffers()
 
     def teach(self, samples: Iterable[Sample], label: str, *more: Iterable[Any]) -> Future[Lesson]:
         """Label `samples`. `more` has a column for each further field of an `Observation`."""
-        seen = map(Observation, samples, *more)
+        return self.teach_observations(map(Observation, samples, *more), label)
+
+    def teach_observations(self, seen: Iterable[Observation], label: str) -> Future[Lesson]:
         return self._lesson(_OpenLesson(label), lambda: [each.checked() for each in seen])
 
     def teach_recording(self, labeled: Iterable[tuple[str | None, Observation]]) -> list[Lesson]:
@@ -216,6 +221,12 @@ class Teacher:
 
         return self._trainer.edit(change, adds=True)
 
+    def remake(self, old: Contents, remade: Iterable[tuple[int, Observation]]) -> None:
+        """Become the model `old`, with each of its samples, by its id, made anew."""
+        with self.batch():
+            remake(self.store, old, remade, self._spec.kernel)
+            self._keep_taught_settings(self.settings)
+
     def keep_robot_settings(self) -> None:
         """Store the settings that describe the robot, which wait for no lesson."""
         stored = self.store.contents.settings
@@ -284,36 +295,28 @@ class Teacher:
 
     def _add(self, lesson: _OpenLesson, seen: Sequence[Observation], last: bool) -> Future[Lesson]:
         store, settings, kernel, begun = self.store, self.settings, self._spec.kernel, lesson.begun
-        usable = [observation for observation in seen if observation.sample is not None]
-        samples = [each for each in (lesson.last_sample,) if each is not None]
-        samples += [observation.sample for observation in usable]
-        lesson.begun, lesson.last_sample = True, samples[-1] if samples else None
+        runs, before = by_sensor(seen), dict(lesson.last_samples)
+        lesson.begun = True
+        lesson.last_samples |= {sensor: run[-1].sample for sensor, run in runs.items()}
 
         def change() -> Lesson:
             stored = store.resume(lesson.uid) if begun else store.begin(lesson.uid, lesson.label)
-            stored, meant = replace(stored, map_id=self.map_id or stored.map_id), Meaning()
+            stored = replace(stored, map_id=self.map_id or stored.map_id)
+            new, meant = runs, Meaning()
             if lesson.is_correction and (interpret := self._spec.interpret):
-                again = _taught_from(store, usable) if lesson.open_start else None
-                open_start = lesson.open_start and again is None
-                meant = interpret(self.model, store, stored.label, samples[again:], open_start)
-                meant = meant._replace(first=again or meant.first)
+                said = stored.label, runs, lesson.open_start
+                new, meant = interpreted(interpret, self.model, store, *said)
                 stored = replace(stored, conflict=meant.conflict)
-            new = usable[meant.first :]
-            gaps = gaps_between(samples[meant.first :], kernel)[-len(new) :].tolist() if new else []
+            with_gaps: list[tuple[Observation, float]] = []
+            for sensor, run in new.items():
+                lead = [before[sensor]] if sensor in before else []
+                gaps = gaps_between([*lead, *(each.sample for each in run)], kernel)
+                with_gaps += zip(run, gaps[len(lead) :].tolist())
             self._keep_taught_settings(settings)
             bounds = settings.max_samples, settings.silence_seconds
-            return store.add(stored, zip(new, gaps), last, *bounds, meant.overruled)
+            return store.add(stored, with_gaps, last, *bounds, meant.overruled)
 
         return self._trainer.submit(change, adds=True)
-
-
-def _taught_from(store: LessonStore, seen: Sequence[Observation]) -> int | None:
-    """Return where in `seen` a lesson starts that ends as it does: that is being corrected."""
-    stamps = [observation.stamp for observation in seen]
-    for lesson in reversed([*store.contents.lessons.values()]):
-        if lesson.end == stamps[-1] and lesson.start in stamps:
-            return stamps.index(lesson.start)
-    return None
 
 
 def _agreed_signature(spec: ModelSpec, store: LessonStore) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from rclpy.time import Time
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from oisvm_place.errors import InputError
+from oisvm_place.limits import MAX_CAMERAS
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.parameters import overrides
 from oisvm_place.nodes.common.waiting import WaitingTime
@@ -101,11 +103,22 @@ class Input:
             return self._subscription.handle.take_message(self._subscription.msg_type, self.raw)
 
 
+class _Sender:
+    """What a stream keeps of one camera, or of its only sender."""
+
+    def __init__(self, topic: str) -> None:
+        self.waiting_time = WaitingTime()
+        self.one_sensor = OneSensor(topic)
+        self.clock = StreamClock()
+        self.number = 0
+
+
 class Stream(Input):
     """A node's main input. It survives bad messages, never lags, and explains silence.
 
     Messages are handled in order, until one has waited for `max_delay` seconds. Then all but the
-    newest are dropped. The handler gets each with a usable stamp, and may ask when it arrived.
+    newest are dropped: the newest of each `camera`, if messages have that field.
+    The handler gets each with a usable stamp, and may ask when it arrived.
     """
 
     def __init__(
@@ -124,26 +137,36 @@ class Stream(Input):
         self._handle = handle
         self._max_delay = max_delay
         self._heard_at = time.monotonic()
-        self._waiting_time = WaitingTime()
-        self._one_sensor = OneSensor(self.topic)
-        self._clock = StreamClock()
+        self._senders = lru_cache(MAX_CAMERAS)(lambda camera: _Sender(self.topic))
         self._number: int | None = None
         self._expected = self._lost = 0
         node.health.unable(self.topic, f'Waiting for the first message on {self.topic}.')
         node.on_tick.append(self._explain_silence)
 
     def _receive(self, message: Any, info: Mapping[str, Any]) -> None:
-        health = self._node.health
-        self.waited = self._waiting_time.of(info, time.time())
+        self.waited = self._sender(message).waiting_time.of(info, time.time())
         late = self.waited > self._max_delay
-        self._count_missing(info, late)
-        if late:
-            message, info = self._newest(message, info)
+        self._count_missing(message, info, late)
+        if not late:
+            self._use(message, info)
+            return
+        for newest, its_info in self._newest(message, info):
+            waiting_time = self._sender(newest).waiting_time
+            self.waited = waiting_time.of(its_info, time.time())
+            if self.waited > self._max_delay:
+                waiting_time.restart()
+            self._use(newest, its_info)
+
+    def _sender(self, message: Any) -> _Sender:
+        return self._senders(getattr(message, 'camera', ''))
+
+    def _use(self, message: Any, info: Mapping[str, Any]) -> None:
+        health, sender = self._node.health, self._sender(message)
         self.arrival = time.time() - self.waited
         try:
-            if refusal := self._one_sensor.refusal(message.header.frame_id, self.arrival):
+            if refusal := sender.one_sensor.refusal(message.header.frame_id, self.arrival):
                 raise InputError(refusal)
-            self._mend_stamp(message)
+            self._mend_stamp(message, sender.clock)
             self._handle(message)
         except Exception as error:  # One bad message never stops a node.
             health.skip(error)
@@ -152,36 +175,35 @@ class Stream(Input):
         health.able(self.topic)
         self._heard_at = time.monotonic()
 
-    def _newest(self, message: Any, info: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
-        behind, dropped = self.waited, 0
-        while dropped < self._depth and (newer := self._take()):
-            message, info = newer
-            dropped += 1
-            self._count_missing(info, late=True)
-        self.waited = self._waiting_time.of(info, time.time())
-        if self.waited > self._max_delay:
-            self._waiting_time.restart()
-        if dropped:
+    def _newest(self, message: Any, info: Mapping[str, Any]) -> list[tuple[Any, Mapping[str, Any]]]:
+        behind, queued = self.waited, [(message, info)]
+        while len(queued) <= self._depth and (newer := self._take()):
+            queued.append(newer)
+            self._count_missing(*newer, late=True)
+        newest = {self._sender(each[0]): each for each in queued}
+        if dropped := len(queued) - len(newest):
             self._node.health.dropped += dropped
             text = f'The node fell {behind:.1f} s behind on {self.topic}, and took the newest.'
             self._node.health.warn('behind', text)
-        return message, info
+        return [*newest.values()]
 
-    def _mend_stamp(self, message: Any) -> None:
+    def _mend_stamp(self, message: Any, clock: StreamClock) -> None:
         stamp = stamp_of(message)
         now = self._node.get_clock().now().nanoseconds / 1e9  # Zero until a simulator sends /clock.
-        seconds = self._clock.time_of(stamp, now - self.waited if now else self.arrival)
+        seconds = clock.time_of(stamp, now - self.waited if now else self.arrival)
         if seconds != stamp:
             message.header.stamp = Time(nanoseconds=round(seconds * 1e9)).to_msg()
-        if self._clock.frozen:
+        if clock.frozen:
             text = f'The stamps on {self.topic} stand still, so time goes by arrival.'
             self._node.health.warn('frozen', text)
 
-    def _count_missing(self, info: Mapping[str, Any], late: bool) -> None:
+    def _count_missing(self, message: Any, info: Mapping[str, Any], late: bool) -> None:
         last, self._number = self._number, info.get('publication_sequence_number')
+        sender = self._sender(message)
+        its_last, sender.number = sender.number, self._number or 0
         if not last or not self._number:
             return
-        if len(self._publishers) > 1 and self._number <= last:
+        if len(self._publishers) > 1 and self._number <= its_last:
             names = ' and '.join(each.node_name for each in self._publishers)
             self._node.health.warn('shared', f'{self.topic} has several publishers: {names}.')
         if self._number <= last or len(self._publishers) != 1:

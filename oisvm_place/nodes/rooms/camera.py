@@ -1,13 +1,19 @@
 """camera_node: images in, features out."""
 
 import time
+from collections import defaultdict
+from functools import partial
 from typing import Any
 
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.parameter import Parameter
+from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CompressedImage, Image
 
 from oisvm_place import msg
+from oisvm_place.errors import InputError
 from oisvm_place.features.cues import Extractor
+from oisvm_place.limits import MAX_CAMERAS, check_limit
 from oisvm_place.nodes.common.base import BaseNode, latched
 from oisvm_place.nodes.common.inputs import Stream
 from oisvm_place.nodes.common.parameters import part_of
@@ -23,6 +29,7 @@ from oisvm_place.nodes.rooms.messages import (
 )
 from oisvm_place.nodes.rooms.overlay import draw_overlay
 from oisvm_place.nodes.rooms.settings import CameraParameters, LearnerParameters
+from oisvm_place.rooms.pictures import with_picture
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.sensors.messages import image_from, stamp_of
 
@@ -34,7 +41,9 @@ class CameraNode(BaseNode[CameraParameters]):
         super().__init__('camera_node', stop)
         self._expected = camera_settings.expected_of_learner(self.given)
         self.declare(CameraParameters(**part_of(self.given, CameraParameters)))
+        self._topics = self._image_topics()
         self._extract: Extractor | None = None
+        self._keep_pictures = False
         self._learners_rate: float | None = None
         self._thinned = 0
         self._alone_since: float | None = None
@@ -53,11 +62,23 @@ class CameraNode(BaseNode[CameraParameters]):
         self.get_logger().info(waiting)
         self.health.unable('learner', f'{waiting} Start it in the same namespace and ROS domain.')
         self.on_tick.append(self._notice_the_learner)
-        Stream(self, 'image', [Image, CompressedImage], self._on_image, fallback='/compressed')
+        for topic in self._topics:
+            handle = partial(self._on_image, topic)
+            Stream(self, topic, [Image, CompressedImage], handle, fallback='/compressed')
         super().run()
 
+    def _image_topics(self) -> list[str]:
+        names = ['image', *self.settings.more_images]
+        check_limit('cameras', len(names), MAX_CAMERAS)
+        for name in names:
+            try:
+                validate_topic_name(name)
+            except InvalidTopicNameException as error:
+                raise InputError(f'{name!r} is no topic: {str(error).splitlines()[0]}') from None
+        return [*dict.fromkeys(map(self.resolve_topic_name, names))]
+
     def reconfigure(self, settings: CameraParameters) -> None:
-        self._limiter = RateLimiter(settings.max_rate)
+        self._limiters: dict[str, RateLimiter] = defaultdict(lambda: RateLimiter(settings.max_rate))
         limit_threads(settings.threads)
 
     def diagnostics(self) -> dict[str, object]:
@@ -75,13 +96,14 @@ class CameraNode(BaseNode[CameraParameters]):
         if learner.max_rate != self._learners_rate:
             self._learners_rate = learner.max_rate
             self.set_parameters([Parameter('max_rate', value=learner.max_rate)])
+        self._keep_pictures = learner.keep_pictures
         cues = camera_settings.cue_settings(learner, self.settings)
         if not self._extract or self._extract.settings != cues:
             extractor = Extractor(cues)
             extractor.load()
             self._extract = extractor
-            topic = self.resolve_topic_name('image')
-            self.get_logger().info(f'Describing {topic} by {",".join(cues.cues)}.')
+            topics = ' and '.join(self._topics)
+            self.get_logger().info(f'Describing {topics} by {",".join(cues.cues)}.')
         return self._extract
 
     def _read_without_a_learner(self) -> bool:
@@ -93,17 +115,21 @@ class CameraNode(BaseNode[CameraParameters]):
         self._alone_since = self._alone_since or time.monotonic()
         return time.monotonic() - self._alone_since > DISCOVERY_SECONDS
 
-    def _on_image(self, message: Image | CompressedImage) -> None:
+    def _on_image(self, topic: str, message: Image | CompressedImage) -> None:
         if not self._extract and self._read_without_a_learner():
             self._follow(LearnerParameters().changed(self._expected))
         if not self._extract:
             return
-        if not self._limiter.admit(stamp_of(message)):
+        if not self._limiters[topic].admit(stamp_of(message)):
             self._thinned += 1
             return
-        self._frame = image_from(message)
-        features = self._extract(self._frame)
-        self._features.publish(features_message(features, message.header))
+        frame = image_from(message)
+        if topic == self._topics[0]:
+            self._frame = frame
+        features = self._extract(frame)
+        if self._keep_pictures:
+            features = with_picture(features, frame)
+        self._features.publish(features_message(features, message.header, topic))
         self.health.check(features.arrays, 'blank', BLANK)
         if self._pictures.get_subscription_count():  # Last, so that the answer does not wait.
             self._pictures.publish(picture_message(self._frame, message.header))

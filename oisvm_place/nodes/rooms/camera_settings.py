@@ -14,7 +14,7 @@ from oisvm_place.nodes.rooms.settings import CameraParameters, LearnerParameters
 from oisvm_place.settings import check_names
 
 TOPIC = 'place/camera_settings'
-SENT = [*names_of(CueSettings), 'max_rate']
+SENT = [*names_of(CueSettings), 'max_rate', 'keep_pictures']
 PER_MACHINE = ('embedding_model', 'embedding_threads')
 
 
@@ -33,7 +33,7 @@ def settings_from(message: msg.CameraSettings) -> LearnerParameters:
 
 def expected_of_learner(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return those of a camera's `given` parameters that the learner must have too."""
-    check_names(given, names_of(LearnerParameters))  # One file serves both nodes.
+    check_names(given, [*names_of(LearnerParameters), 'more_images'])  # One file serves both nodes.
     return {
         each.name: each.clean(given[each.name])
         for each in LearnerParameters.declared()

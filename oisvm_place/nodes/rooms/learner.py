@@ -9,7 +9,7 @@ from oisvm_place import msg, srv
 from oisvm_place.errors import InputError
 from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.common.inputs import Stream
-from oisvm_place.nodes.common.messages import filled
+from oisvm_place.nodes.common.messages import filled, header_at
 from oisvm_place.nodes.common.process import Stop
 from oisvm_place.nodes.common.robot_inputs import RobotInputs
 from oisvm_place.nodes.common.teachable import TeachableNode, given
@@ -58,7 +58,10 @@ class LearnerNode(TeachableNode[LearnerParameters]):
     def _on_features(self, message: msg.Features) -> None:
         pose = self._robot.place(message, self._frames)
         self.health.check(message.arrays, 'blank', BLANK)
-        room = self._recognizer.observe(features_from(message), stamp_of(message), pose)
+        stamp = stamp_of(message)
+        room = self._recognizer.observe(features_from(message), stamp, pose, message.camera)
+        if self._recognizer.stamp != stamp:  # A correction's interval is in this time too.
+            message.header = header_at(self._recognizer.stamp, message.header.frame_id)
         answer = filled(
             msg.Room,
             room,

@@ -33,11 +33,13 @@ def picture_message(image: Image, header: Header) -> CompressedImage:
     return CompressedImage(header=header, format='jpeg', data=array('B', jpeg(image)))
 
 
-def features_message(features: Features, header: Header) -> msg.Features:
+def features_message(features: Features, header: Header, camera: str = '') -> msg.Features:
     return msg.Features(
         header=header,
         settings=[KeyValue(key=key, value=value) for key, value in features.settings.items()],
         arrays=[named_array(name, values) for name, values in features.arrays.items()],
+        camera=camera,
+        picture=array('B', features.picture),
     )
 
 
@@ -45,6 +47,7 @@ def features_from(message: msg.Features) -> Features:
     return Features(
         arrays={each.name: array_from(each) for each in message.arrays},
         settings={each.key: each.value for each in message.settings},
+        picture=bytes(message.picture),
     )
 
 
