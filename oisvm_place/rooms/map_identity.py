@@ -87,6 +87,9 @@ def paths_in(contents: Contents, frame: str) -> dict[int, Array]:
 
 def trusted_without_a_map(contents: Contents, lessons: Iterable[int]) -> set[int]:
     """Return those of `lessons` that do not name another map than the newest one does."""
-    names = {n: name_of(contents.lessons[n].map_id) for n in sorted(lessons)}
+    names = {
+        n: name_of(contents.lessons[n].map_id)
+        for n in sorted(lessons, key=contents.places.__getitem__)
+    }
     newest = next(filter(None, reversed(names.values())), '')
     return {n for n, name in names.items() if name in ('', newest)}

@@ -1,6 +1,8 @@
 """The spots on which rooms were taught."""
 
+from collections import defaultdict
 from collections.abc import Container
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +31,9 @@ def taught_spots(contents: Contents, lessons: Container[int], frame: str) -> Spo
     """Return the spots in `frame` of the lessons with these ids."""
     latest = {
         (pose.x // SPOT_METERS, pose.y // SPOT_METERS): (member.lesson, pose)
-        for member in sorted(own_members(contents), key=lambda member: member.lesson)
+        for member in sorted(
+            own_members(contents), key=lambda member: contents.places[member.lesson]
+        )
         if (pose := member.pose) and pose.frame == frame and member.lesson in lessons
     }
     taught_by, poses = [n for n, _ in latest.values()], [pose for _, pose in latest.values()]
@@ -71,8 +75,13 @@ def _overruled(contents: Contents, taught_by: Indices, names: Array, points: Arr
     lessons = [contents.lessons[n] for n in taught_by.tolist()]
     starts = np.array([None if each.conflict else each.start for each in lessons], float)
     pause = starts[new] - np.array([each.end for each in lessons], float)[old]
-    handover = (taught_by[new] == taught_by[old] + 1) & (abs(pause) <= HANDOVER_SECONDS)
-    later = (taught_by[new] > taught_by[old]) & ~handover
+    # In a merged model, other robots' lessons lie between one robot's.
+    origins: dict[str, count[int]] = defaultdict(count)
+    turn = {n: next(origins[each.origin]) for n, each in contents.lessons.items()}
+    turns = np.array([turn[each.id] for each in lessons], np.intp)
+    handover = (turns[new] == turns[old] + 1) & (abs(pause) <= HANDOVER_SECONDS)
+    places = np.array([contents.places[each.id] for each in lessons], np.intp)
+    later = (places[new] > places[old]) & ~handover
     old, new = old[later], new[later]
     order = abs(points[old] - points[new]).argsort()
     spots, nearest = np.unique(old[order], return_index=True)

@@ -48,8 +48,13 @@ class Contents:
         ids, *columns = (np.array(each, np.intp) for each in (list(latest), classes, taught_by))
         return TrainingSet(tuple(numbers), ids, columns[0], columns[1], list(latest.values()))
 
+    @cached_property
+    def places(self) -> dict[int, int]:
+        """Each lesson's place in the order of teaching, by its id."""
+        return {number: place for place, number in enumerate(self.lessons)}
+
     def _members_in_order(self) -> dict[int, Member]:
-        places = {number: place for place, number in enumerate(self.lessons)}
+        places = self.places
         return dict(sorted(self.members.items(), key=lambda item: places[item[1].lesson]))
 
     @property

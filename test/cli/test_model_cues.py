@@ -38,7 +38,10 @@ def test_other_cues_keep_the_lessons_and_recognize_the_rooms(frames):
     teach('old', frames[::2], keep_pictures=True, C=7, weights=[2])
     assert main(['model', 'undo', 'old', '2']) == 0
     assert main(['model', 'cues', 'old', '--cues', 'sift,crfh', '--output', 'new']) == 0
-    with RoomRecognizer(model_file='old') as old, RoomRecognizer(model_file='new', live=True) as new:
+    with (
+        RoomRecognizer(model_file='old') as old,
+        RoomRecognizer(model_file='new', live=True) as new,
+    ):
         assert held(new) == held(old)
         assert new.settings == replace(old.settings, cues=('crfh', 'sift'), weights=())
         for frame in frames[4::2]:

@@ -1,7 +1,6 @@
 import shutil
 from itertools import count, pairwise
 
-from ros_probe import wait_for
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
@@ -10,12 +9,15 @@ from oisvm_place.cli.main import main
 from oisvm_place.nodes.common.messages import header_at
 from oisvm_place.nodes.rooms.messages import image_message
 from oisvm_place.sensors.messages import stamp_of
+from ros_probe import wait_for
 
 
 def test_two_cameras_are_taught_together_with_pictures_and_take_up_a_merge(robot, views, tmp_path):
     model, probe = tmp_path / 'robot.oisvm', robot.probe
     robot.start('camera_node', more_images='back')
-    robot.start('learner_node', model_file=model, cues='crfh', keep_pictures=True, silence_seconds=60)
+    robot.start(
+        'learner_node', model_file=model, cues='crfh', keep_pictures=True, silence_seconds=60
+    )
     rooms = probe.listen(msg.Room, 'place/room')
     cameras = {name: probe.publisher(Image, name) for name in ('image', 'back')}
     stamps = count(1000, 0.2)
