@@ -16,8 +16,7 @@ each_page = pytest.mark.parametrize('page', PAGES, ids=lambda page: page.name)
 
 
 def examples(page):
-    blocks = re.findall(r'^```python\n(.*?)^```', page.read_text(), re.DOTALL | re.MULTILINE)
-    return [block for block in blocks if 'rclpy' not in block]  # The nodes' tests run those.
+    return re.findall(r'^```python\n(.*?)^```', page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize('page', list(filter(examples, PAGES)), ids=lambda page: page.name)

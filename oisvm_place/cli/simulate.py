@@ -60,7 +60,7 @@ class _DataSet(Settings):
 def add_commands(commands: Commands) -> None:
     about = commands.add_parser('simulate', help='record a simulated building or pipe')
     kinds = about.add_subparsers(required=True, metavar='COMMAND')
-    _add(kinds, 'rooms', 'a labeled tour of a building, as a ROS 2 bag', _Tour, _write_tour)
+    _add(kinds, 'rooms', 'a labeled tour of a building, as a bag and a map', _Tour, _write_tour)
     _add(kinds, 'pipe', 'a labeled drive through a pipe, as a ROS 2 bag', _Drive, _write_drive)
     _add(kinds, 'idol2', "a data set with IDOL2's layout and size", _DataSet, _write_data_set)
 
@@ -85,10 +85,12 @@ def _add(
 def _write_tour(out: Path, tour: _Tour) -> None:
     from oisvm_place.recordings.labels import intervals_of
     from oisvm_place.recordings.writer import BagWriter
+    from oisvm_place.rooms.occupancy import MAP_FILE, write_map
     from oisvm_place.simulation.building import FRAMES_PER_ROOM, Building
 
     count = tour.frames or FRAMES_PER_ROOM * tour.rooms
-    frames = Building(tour.rooms, tour.building).tour(
+    building = Building(tour.rooms, tour.building)
+    frames = building.tour(
         tour.seed,
         frames=count,
         lighting=tour.lighting,
@@ -101,6 +103,7 @@ def _write_tour(out: Path, tour: _Tour) -> None:
             bag.frame(frame)
             labeled.append((frame.stamp, frame.label))
         bag.labels(intervals_of(labeled))
+    write_map(building.map(), out / MAP_FILE)
 
 
 def _write_drive(out: Path, drive: _Drive) -> None:

@@ -10,6 +10,7 @@ from oisvm_place.rooms.steadying import Steadying
 from oisvm_place.sensors.observation import checked_pose
 from oisvm_place.sensors.pose import Fix, Pose
 from oisvm_place.sensors.transforms import is_map
+from oisvm_place.store.contents import Contents
 from oisvm_place.teaching.teacher import Teacher
 
 # All in meters. A spread is the standard deviation that a localizer reports.
@@ -55,8 +56,10 @@ class PoseFusion:
         if spread > VAGUE_SPREAD or not rooms.spots.labels:
             return camera
         here, share = rooms.room_and_share(pose, max(spread, LEAST_SPREAD))
-        outdated = mapped.contents is not self._teacher.store.contents
-        if here != camera.label and (outdated or self._leaves_it_to(camera, rooms, pose, stamp)):
+        if here != camera.label and (
+            _named(mapped.contents) != _named(self._teacher.store.contents)
+            or self._leaves_it_to(camera, rooms, pose, stamp)
+        ):
             self._check.follow(pose, stamp)
             return replace(camera, lost=self._check.lost)
         self._check.update(camera, rooms, here, pose, stamp)
@@ -89,6 +92,11 @@ class PoseFusion:
         if camera.label not in rooms.spots.labels:  # It was taught without poses.
             return rooms.distance_to(here, pose) > TAUGHT_FLOOR
         return not here and rooms.may_extend_to(camera.label, pose)
+
+
+def _named(contents: Contents) -> dict[int, str]:
+    """Return what people have named. Outlines that lag behind it must not overrule the camera."""
+    return {n: lesson.label for n, lesson in contents.lessons.items() if not lesson.by_robot}
 
 
 def _spread(pose: Pose | None) -> float:

@@ -88,6 +88,10 @@ class RoomMapper:
             asked = self._asked = contents, grid, self._worker.submit(self._update)
         return asked[2]
 
+    def with_latest(self, work: Callable[[RoomMap], object]) -> Future[object]:
+        """Do `work` on the other thread, once the map is current."""
+        return self._worker.submit(lambda: work(self._update().rooms))
+
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
 

@@ -11,9 +11,11 @@ import yaml
 
 from oisvm_place.arrays import Array, Floats, Indices
 from oisvm_place.errors import InputError
+from oisvm_place.files import write_whole
 from oisvm_place.limits import MAX_MAP_CELLS, check_limit
 from oisvm_place.sensors.pose import Pose
 
+MAP_FILE = 'map.yaml'  # Its name in the folder of a recording.
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 LIKELY = 50  # A cell is taken to be occupied from this many percent on.
 FINEST, COARSEST = 0.001, 10.0  # Meters a cell.
@@ -98,6 +100,17 @@ def read_map(path: str | Path) -> OccupancyGrid:
         raise InputError(f"{path} is not a map's YAML file: {error}") from None
     except InputError as error:
         raise InputError(f'{path}: {error}') from None
+
+
+def write_map(grid: OccupancyGrid, path: Path) -> None:
+    """Write a map.yaml and its picture, as Nav2's map saver does."""
+    shades = np.select([is_free(grid.cells), grid.cells < 0], [254, 205]).astype(np.uint8)
+    picture = cv2.imencode('.png', shades[::-1], [cv2.IMWRITE_PNG_COMPRESSION, 9])[1]
+    write_whole(image := path.with_suffix('.png'), picture.tobytes())
+    origin = [round(float(number), 6) for number in grid.origin[:3]]
+    fields = {'image': image.name, 'resolution': grid.resolution, 'origin': origin, 'negate': 0}
+    fields |= {'occupied_thresh': 0.65, 'free_thresh': 0.196}
+    write_whole(path, yaml.safe_dump(fields, default_flow_style=None, sort_keys=False))
 
 
 def _picture(path: Path) -> Array:

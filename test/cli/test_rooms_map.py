@@ -1,11 +1,11 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
-import cv2
-import numpy as np
 import pytest
 
 from oisvm_place.cli.main import main
+from oisvm_place.rooms.occupancy import write_map
 from oisvm_place.simulation.building import Building
 
 TOUR = Path(__file__).parents[2] / 'rosbags/rooms_teach'
@@ -14,13 +14,8 @@ TOUR = Path(__file__).parents[2] / 'rosbags/rooms_teach'
 @pytest.fixture(scope='module')
 def folder(tmp_path_factory):
     folder, grid = tmp_path_factory.mktemp('map'), Building().map()
-    picture = np.select([grid.cells == 0, grid.cells < 0], [254, 205]).astype(np.uint8)
-    cv2.imwrite(str(folder / 'map.pgm'), picture[::-1])
-    for name, x in ('map', grid.origin.x), ('other', 40):
-        (folder / f'{name}.yaml').write_text(
-            f'image: map.pgm\nresolution: 0.05\norigin: [{x}, {grid.origin.y}, 0]\n'
-            'negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n'
-        )
+    write_map(grid, folder / 'map.yaml')
+    write_map(replace(grid, origin=grid.origin._replace(x=40)), folder / 'other.yaml')
     assert not main(['rooms', 'teach', str(TOUR), '--model', f'{folder}/m', '--cues', 'crfh'])
     return folder
 
@@ -61,7 +56,7 @@ def test_evaluate_prints_the_cameras_own_figures_beside_those_with_poses(folder,
     ('arguments', 'words'),
     [
         (['m', '--map', 'other.yaml'], 'not taught on the map other.yaml'),
-        (['m', '--map', 'map.pgm'], 'YAML'),
+        (['m', '--map', 'map.png'], 'YAML'),
         (['m', '--output', './m'], 'would overwrite'),
         (['nothing'], 'no model file'),
     ],

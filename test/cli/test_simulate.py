@@ -1,6 +1,10 @@
+import pytest
+
 from oisvm_place.cli.main import main
 from oisvm_place.recordings.idol2 import find_sequences
 from oisvm_place.recordings.recording import open_recording
+from oisvm_place.rooms.occupancy import read_map
+from oisvm_place.simulation.building import Building
 
 
 def test_a_tour_is_written_with_the_rooms_and_size_asked_for(tmp_path):
@@ -9,6 +13,8 @@ def test_a_tour_is_written_with_the_rooms_and_size_asked_for(tmp_path):
     frames = list(open_recording(tmp_path / 'bag').frames())
     assert len(frames) == 30 and frames[0].image.shape == (48, 64, 3)
     assert {frame.label for frame in frames} == {'corridor', 'kitchen', 'office'}
+    grid, true = read_map(tmp_path / 'bag/map.yaml'), Building(3).map()
+    assert (grid.cells == true.cells).all() and grid.origin[:3] == pytest.approx(true.origin[:3])
 
 
 def test_a_drive_is_written_with_the_scans_and_beams_asked_for(tmp_path):

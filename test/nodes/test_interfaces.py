@@ -9,8 +9,10 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
+from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
+from sensor_msgs.msg import LaserScan
 
 from local_ros import executable, share
 from oisvm_place import srv
@@ -60,6 +62,8 @@ def graph(shared_robot):
     shared_robot.start('teach', popen={'stdin': pty.openpty()[1]})
     graph = Graph(shared_robot)
     CameraPlayback(graph.probe.node), LidarPlayback(graph.probe.node)
+    graph.probe.node.create_publisher(OccupancyGrid, 'map', 1)
+    graph.probe.node.create_publisher(LaserScan, 'scan', 1)
     for node in EXECUTABLES:
         graph.probe.diagnostics(node)
     for node in SENSORS:
@@ -75,7 +79,8 @@ def rows(heading, first_column):
 
 
 def topics_of(node, direction):
-    return {name: kind for name, way, kind, _ in rows(node, 'Topic') if way == direction}
+    table = rows(node, 'Topic')
+    return {name: kinds.split('`')[0] for name, way, kinds, _ in table if way == direction}
 
 
 def commands(start):
@@ -169,7 +174,7 @@ def test_a_launch_file_uses_only_its_own_variables_and_installed_files(launch):
 
 @pytest.mark.parametrize('subject', ['place', 'pipe'])
 def test_rviz_displays_topics_that_are_published(graph, subject):
-    published = {}
+    published = {'map': 'Map'}  # By the robot.
     for node in SENSORS:
         published |= graph.names(node, 'publisher')
     config = yaml.safe_load(share(f'config/{subject}.rviz').read_text())

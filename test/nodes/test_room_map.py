@@ -1,17 +1,17 @@
 """The learner on a map of the simulated building, which rosbags/rooms_teach toured."""
 
-from array import array
 from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import MapMetaData, OccupancyGrid, Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from visualization_msgs.msg import Marker, MarkerArray
 
 from oisvm_place import RoomRecognizer, srv
 from oisvm_place.experiments.rooms import teach
 from oisvm_place.nodes.common.base import latched
-from oisvm_place.nodes.common.messages import odometry_message, pose_message
+from oisvm_place.nodes.common.messages import odometry_message
+from oisvm_place.nodes.rooms.map_messages import grid_message
 from oisvm_place.recordings.recording import open_recording
 from oisvm_place.simulation.building import Building
 from ros_probe import wait_for
@@ -26,10 +26,7 @@ def mapped(shared_robot, tmp_path_factory):
     model, grid = tmp_path_factory.mktemp('map') / 'rooms.oisvm', BUILDING.map()
     with RoomRecognizer('crfh,sift', model) as rooms:
         teach(rooms, open_recording(TOUR).frames())
-    height, width = grid.cells.shape
-    info = MapMetaData(resolution=0.05, width=width, height=height)
-    info.origin = pose_message(grid.origin)
-    message = OccupancyGrid(info=info, data=array('b', grid.cells.tobytes()))
+    message = grid_message(grid)
     shared_robot.probe.node.create_publisher(OccupancyGrid, 'map', latched()).publish(message)
     shared_robot.start('learner_node', model_file=str(model))
     wait_for(lambda: shared_robot.probe.call(srv.RoomAt, 'place/room_at', x=0.2, y=5.0).label)
@@ -82,7 +79,6 @@ def test_a_pose_in_another_room_brings_the_warning_and_the_cameras_answer(mapped
         pose = frame.pose._replace(x=frame.pose.x + shift)
         for ahead in 0.1, 0.2:
             poses.publish(odometry_message(pose, camera.stamp + ahead))
-        poses.wait_for_all_acked()
         return camera.show(frame.image)
 
     room = [answer(frame, 0) for frame in kitchen[:10]][-1]
@@ -90,3 +86,11 @@ def test_a_pose_in_another_room_brings_the_warning_and_the_cameras_answer(mapped
     room = [answer(frame, 5.5) for frame in kitchen[10:25]][-1]
     assert (room.label, room.source, room.lost) == ('kitchen', 'camera', True)
     assert 'The robot may be lost' in mapped.log('learner_node')
+
+
+def test_a_recordings_map_is_played_to_the_learner_alone(robot):
+    robot.start('learner_node', cues='crfh')
+    robot.start('camera_node')
+    assert not robot.finish('player', subject='place', teach=str(TOUR), speed=0.0)
+    assert robot.probe.call(srv.RoomAt, 'place/room_at', x=0.2, y=5.0).label == 'kitchen'
+    assert not robot.probe.node.count_publishers('map')

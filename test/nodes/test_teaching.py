@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import rclpy
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from rcl_interfaces.srv import DescribeParameters
 from sensor_msgs.msg import Image
@@ -147,7 +146,7 @@ def test_any_label_is_text_in_answers_markers_and_the_overlay(camera, views):
         )
 
 
-def test_the_manuals_example_turns_a_room_into_a_nav2_goal(camera, views):
+def test_a_room_taught_with_amcls_pose_becomes_a_nav2_goal(camera, views):
     amcl = camera.probe.publisher(PoseWithCovarianceStamped, 'pose', latched())
     markers = camera.probe.listen(MarkerArray, 'place/markers')
 
@@ -169,18 +168,9 @@ def test_the_manuals_example_turns_a_room_into_a_nav2_goal(camera, views):
 
     wait_for(lambda: trail().get(8.0) == round(color_of('hall')[0], 3))
 
-    manual = (Path(__file__).parents[2] / 'docs/nodes.md').read_text()
-    example = {}
-    exec(manual.split('```python\n')[1].split('```')[0], example)
-    goals = []
-
-    camera.probe.node.create_subscription(PoseStamped, 'goal_pose', lambda m: goals.append(m), 1)
-    rclpy.init(args=['--ros-args', '-r', f'__ns:={camera.probe.node.get_namespace()}'])
-    try:
-        example['go_to'](rclpy.create_node('errand'), 'Kitchen')
-        (goal,) = wait_for(lambda: goals)
-    finally:
-        rclpy.shutdown()
+    goals = camera.probe.listen(PoseStamped, 'goal_pose')
+    wait_for(lambda: camera.probe.call(srv.Locate, 'place/go_to', label='Kitchen').success)
+    (goal,) = wait_for(lambda: goals)
     assert (goal.header.frame_id, goal.pose.position.x) == ('map', 3.0)
 
 

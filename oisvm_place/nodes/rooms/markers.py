@@ -1,7 +1,7 @@
 """The rviz drawing of rooms: their outlines, a label over the robot, and its trail."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from oisvm_place import msg
 from oisvm_place.colors import color_of
 from oisvm_place.nodes.common.base import BaseNode
 from oisvm_place.nodes.common.markers import WHITE, Drawing, marker, point, replacing, text
-from oisvm_place.rooms.room_map import RoomMap
+from oisvm_place.rooms.outlines import Outline
 from oisvm_place.sensors.clock import jumped_back
 from oisvm_place.sensors.messages import stamp_of
 from oisvm_place.sensors.pose import Pose
@@ -80,12 +80,12 @@ class RoomMarkers(Drawing):
                 yield text(label, 'rooms', frame, WHITE, 0.4, (*np.median(places, axis=0), 0.8))
 
 
-def outline_markers(rooms: RoomMap) -> MarkerArray:
+def outline_markers(outlines: Mapping[str, Outline], frame: str) -> MarkerArray:
     markers = []
-    for label, (polygons, goal) in rooms.outlines.items():
+    for label, (polygons, goal) in outlines.items():
         for ring in chain.from_iterable(polygons):
             points = [point(x, y, LINE_WIDTH / 2) for x, y in ring.tolist()]
-            shape = Marker.LINE_STRIP, 'outlines', rooms.frame, color_of(label), LINE_WIDTH
+            shape = Marker.LINE_STRIP, 'outlines', frame, color_of(label), LINE_WIDTH
             markers.append(marker(*shape, points=points))
-        markers.append(text(label, 'names', rooms.frame, color_of(label), 0.5, (*goal[:2], 0.8)))
-    return replacing(markers, rooms.frame)
+        markers.append(text(label, 'names', frame, color_of(label), 0.5, (*goal[:2], 0.8)))
+    return replacing(markers, frame)

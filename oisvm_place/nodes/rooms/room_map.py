@@ -3,7 +3,6 @@
 from concurrent.futures import Future
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs import msg as nav
 from visualization_msgs.msg import MarkerArray
@@ -14,11 +13,11 @@ from oisvm_place.nodes.common.base import latched
 from oisvm_place.nodes.common.inputs import Input, type_name
 from oisvm_place.nodes.common.messages import pose_message
 from oisvm_place.nodes.common.teachable import TeachableNode
+from oisvm_place.nodes.rooms.map_messages import RECORDED_MAP, grid_from
 from oisvm_place.nodes.rooms.markers import outline_markers
 from oisvm_place.rooms.mapper import Mapped, RoomMapper
-from oisvm_place.rooms.occupancy import OccupancyGrid
 from oisvm_place.rooms.room import Room
-from oisvm_place.sensors import rigid
+from oisvm_place.rooms.room_map import RoomMap
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.teaching.trainer import then
 
@@ -27,8 +26,9 @@ class MapInterface:
     def __init__(self, node: TeachableNode, mapper: RoomMapper) -> None:
         self._node, self._mapper = node, mapper
         self._goals = node.create_publisher(PoseStamped, 'goal_pose', 1)
-        outlines = node.create_publisher(MarkerArray, 'place/outlines', latched())
-        mapper.on_change.append(lambda rooms: outlines.publish(outline_markers(rooms)))
+        self._outlines = node.create_publisher(MarkerArray, 'place/outlines', latched())
+        self._viewers = 0
+        mapper.on_change.append(self._draw)
         node.cleanup.callback(mapper.close)
         _MapInput(node, mapper)
         node.offer(srv.Locate, 'locate', self._locate)
@@ -62,7 +62,16 @@ class MapInterface:
                 'lessons get no poses.',
             )
 
+    def _draw(self, rooms: RoomMap) -> None:
+        """On the mapper's thread. Tracing here also spares `locate` the work."""
+        outlines = rooms.outlines
+        if self._outlines.get_subscription_count():
+            self._outlines.publish(outline_markers(outlines, rooms.frame))
+
     def _follow(self) -> None:
+        before, self._viewers = self._viewers, self._outlines.get_subscription_count()
+        if self._viewers > before:
+            self._mapper.with_latest(self._draw)
         health, mapping = self._node.health, self._mapper.current()
         if not mapping.done():
             return
@@ -102,7 +111,7 @@ class _MapInput(Input):
 
     def __init__(self, node: TeachableNode, mapper: RoomMapper) -> None:
         self._mapper = mapper
-        super().__init__(node, ['map'], [type_name(nav.OccupancyGrid)], depth=1)
+        super().__init__(node, [RECORDED_MAP, 'map'], [type_name(nav.OccupancyGrid)], depth=1)
 
     def _qos(self) -> Any:
         qos, kept = super()._qos(), latched().durability
@@ -116,16 +125,6 @@ class _MapInput(Input):
         except InputError as error:
             self._node.health.skip(error)
         self._mapper.current()
-
-
-def grid_from(message: nav.OccupancyGrid) -> OccupancyGrid:
-    info, cells = message.info, np.frombuffer(message.data, np.int8)
-    if len(cells) != info.width * info.height:
-        raise InputError(f'A map of {info.width} × {info.height} cells has {len(cells)} values.')
-    at, turn = info.origin.position, info.origin.orientation
-    yaw = rigid.yaw_of((0, 0, 0, turn.x, turn.y, turn.z, turn.w))
-    origin = Pose(at.x, at.y, yaw, message.header.frame_id.lstrip('/') or 'map')
-    return OccupancyGrid(cells.reshape(info.height, info.width), info.resolution, origin)
 
 
 def goal_sent(label: str, pose: Pose) -> str:
