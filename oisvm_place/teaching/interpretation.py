@@ -3,9 +3,14 @@
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
+import numpy as np
+
 from oisvm_place.sensors.observation import Observation
+from oisvm_place.sensors.transforms import is_map
 from oisvm_place.store.lesson_store import LessonStore
 from oisvm_place.teaching.model import Interpret, Meaning, Model
+
+SAME_PLACE_METERS = 2.0
 
 Runs = Mapping[str, list[Observation]]
 
@@ -28,11 +33,26 @@ def interpreted(
     for sensor, run in runs.items():
         if run := [each for each in run if again is None or (each.stamp or 0) >= again]:
             samples = [each.sample for each in run]
-            meanings.append(interpret(model, store, label, samples, open_start and again is None))
+            meaning = interpret(model, store, label, samples, open_start and again is None)
+            elsewhere = _taught_elsewhere(store, meaning.conflict, run[meaning.first :])
+            meanings.append(Meaning(meaning.first) if elsewhere else meaning)
             meant[sensor] = run[meanings[-1].first :]
     conflict = max(meanings, key=lambda each: (bool(each.conflict), len(each.overruled))).conflict
     overruled = [n for each in meanings if each.conflict == conflict for n in each.overruled]
     return meant, Meaning(0, conflict, overruled)
+
+
+def _taught_elsewhere(store: LessonStore, lesson: int | None, run: list[Observation]) -> bool:
+    """Say whether the poses show that `lesson` is of another place, which only looks the same."""
+    ours = [each.pose for each in run if each.pose and is_map(each.pose.frame)]
+    if lesson is None or not ours:
+        return False
+    taught = (m.pose for m in store.contents.members.values() if m.lesson == lesson)
+    theirs = np.array([complex(*p[:2]) for p in taught if p and p.frame == ours[-1].frame])
+    if not len(theirs):
+        return False
+    meters = [abs(theirs - complex(*pose[:2])).min() for pose in ours]
+    return bool(np.median(meters) > SAME_PLACE_METERS)
 
 
 def _start_of_corrected_lesson(store: LessonStore, runs: Runs) -> float | None:

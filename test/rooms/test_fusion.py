@@ -126,6 +126,15 @@ def test_a_correction_shows_at_once_and_lasts_though_the_pose_said_otherwise(roo
     assert show([frames[14]])[0].label == 'office'
 
 
+def test_a_room_that_only_looks_like_a_taught_one_takes_nothing_from_it(rooms, show, within):
+    rooms.forget('office')
+    before = rooms.labels()['kitchen']
+    show(at(within('kitchen')[:18], within('office')))
+    assert rooms.teacher.correct('twin').result().conflict is None
+    assert rooms.labels()['kitchen'] == before
+    assert [rooms.room_at(Pose(x, 5, 0)) for x in (1, 9)] == ['kitchen', 'twin']
+
+
 def test_a_live_answer_neither_waits_for_outlines_nor_uses_a_forgotten_one(model, within):
     _, seen, pose = within('office')[10]
     with RoomRecognizer(model_file=model, copy=True, live=True) as rooms:
