@@ -72,6 +72,10 @@ class Sensor:
         time.sleep(0.5)
         return Run(count, [self._delays[stamp] for stamp in stamps if stamp in self._delays])
 
+    def answered(self):
+        """Return when each message of the last stream was answered, by its stamp."""
+        return {stamp: stamp + delay for stamp, delay in self._delays.items()}
+
     def unplug(self):
         self._probe.remove(self._publisher)
         self._publisher = None

@@ -70,7 +70,7 @@ def install(part: str) -> None:
     elif part == 'test':
         pip(*EXTRAS['test'], *pins())
     elif part == 'bench':
-        pip('scikit-learn-intelex', *EXTRAS['export'], *pins())
+        pip('playwright', 'scikit-learn-intelex', *EXTRAS['export'], *pins())
         # Apart, because it would replace the plain OpenCV that the package must work with.
         pip('--no-deps', '--upgrade', '--target', f'{sys.prefix}/contrib', CONTRIB)
     else:
