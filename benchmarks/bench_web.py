@@ -28,9 +28,10 @@ OFF = 'the same nodes with web:=false'
 # The second animation frame after a change comes once the first has been painted.
 NOTE_PAINTS = """() => {
   window.painted = {};
+  const now = () => Date.now() / 1000;
   new MutationObserver(() => {
     const { stamp } = document.querySelector('.screen img').dataset;
-    requestAnimationFrame(() => requestAnimationFrame(() => (painted[stamp] ??= Date.now() / 1000)));
+    requestAnimationFrame(() => requestAnimationFrame(() => (painted[stamp] ??= now())));
   }).observe(document.querySelector('.screen'), { childList: true });
 }"""
 
@@ -110,7 +111,7 @@ def watch(link):
     async def view(session):
         async with session.ws_connect(f'{link}feed') as feed:
             async for _ in feed:
-                await feed.send_str('')
+                await feed.send_str('ok')
         os._exit(1)
 
     async def view_all():
@@ -134,5 +135,7 @@ def picture_row(side, frames):
         side.camera.stream(frames, ROUNDS * FRAMES, RATE)
         painted = {float(stamp): at for stamp, at in page.evaluate('painted').items()}
     answered = side.camera.answered()
-    run = Run(len(answered), [painted[each] - at for each, at in answered.items() if each in painted])
+    run = Run(
+        len(answered), [painted[each] - at for each, at in answered.items() if each in painted]
+    )
     return Row('An answer to its picture, painted in Chromium', run.median, note=str(run))

@@ -10,13 +10,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from aiohttp import WSMsgType, web
+from aiohttp import web
 
 from oisvm_place.web.calls import to_json
 
 MOST_VIEWERS = 16
 BEAT_SECONDS = 0.4  # A message is sent at least this often, so that silence means a lost link.
-_CONFIRMATION_BYTES = 16
+CONFIRMATION = 'ok'
 
 
 def _message(topic: str, values: Mapping[str, Any], picture: bytes = b'') -> bytes:
@@ -53,9 +53,7 @@ class Feed:
         if len(self.viewers) >= MOST_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f'{MOST_VIEWERS} browsers are watching already.')
         self._loop = asyncio.get_running_loop()
-        socket = web.WebSocketResponse(
-            max_msg_size=_CONFIRMATION_BYTES, compress=False, autoping=False, timeout=0.1
-        )
+        socket = web.WebSocketResponse(max_msg_size=16, compress=False, timeout=0.1)
         self.viewers[number := next(self._numbers)] = news = asyncio.Event()
         try:
             await socket.prepare(request)
@@ -79,7 +77,7 @@ class Feed:
             for message in messages or [_BEAT]:
                 async with asyncio.timeout(timeout):
                     await socket.send_bytes(message)
-                    if (await socket.receive()).type != WSMsgType.TEXT:
+                    if (await socket.receive()).data != CONFIRMATION:
                         return
             if self._latest == sent:
                 news.clear()

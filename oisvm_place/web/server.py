@@ -25,6 +25,7 @@ from oisvm_place.web.settings import WebSettings
 STATIC = Path(__file__).with_name('static')
 TYPES = {'.css': 'text/css', '.js': 'text/javascript', '.svg': 'image/svg+xml'}
 MOST_CONNECTIONS = 200  # So that the process keeps file descriptors for its model.
+MOST_STRANGERS = 100  # Connections that have not shown the secret. The oldest makes way.
 REMEMBERED_ACTIONS = 5000
 IDLE_SECONDS = 15.0
 
@@ -60,6 +61,7 @@ class Server:
         self._guard = Guard(settings, secret)
         self._run = uuid.uuid4().hex
         self._actions: OrderedDict[str, asyncio.Task[Content]] = OrderedDict()
+        self._strangers: dict[web.RequestHandler, None] = {}
         self._socket = _listening_socket(settings)
         address, port = self._socket.getsockname()[:2]
         self.links = links(settings, address, port, secret)
@@ -85,6 +87,7 @@ class Server:
         @web.middleware
         async def guarded(request: web.Request, handler: _Handler) -> web.StreamResponse:
             self._guard.check(request)
+            self._strangers.pop(request.protocol, None)
             try:
                 return await handler(request)
             except InputError as error:
@@ -112,20 +115,27 @@ class Server:
         runner = web.AppRunner(
             app,
             access_log=None,
+            auto_decompress=False,
             logger=quiet,
             keepalive_timeout=IDLE_SECONDS,
             shutdown_timeout=0.05,
         )
         await runner.setup()
-        assert (handlers := runner.server)
-
-        def connection() -> asyncio.BaseProtocol:
-            return handlers() if len(handlers.connections) < MOST_CONNECTIONS else _Refusal()
-
+        assert runner.server
+        connection = partial(self._connection, runner.server)
         listener = await asyncio.get_running_loop().create_server(connection, sock=self._socket)
         await asyncio.wrap_future(self._ended)
         listener.close()
         await runner.cleanup()
+
+    def _connection(self, handlers: web.Server) -> asyncio.BaseProtocol:
+        if len(handlers.connections) >= MOST_CONNECTIONS:
+            return _Refusal()
+        if len(self._strangers) >= MOST_STRANGERS:
+            del self._strangers[oldest := next(iter(self._strangers))]
+            oldest.force_close()
+        self._strangers[handler := handlers()] = None
+        return handler
 
     async def _feed(self, request: web.Request) -> web.StreamResponse:
         return await self._site.feed.serve(request, self._run, self._timeout)
@@ -140,8 +150,6 @@ class Server:
             raise InputError('The request needs an Idempotency-Key of up to 100 characters.')
         if request.headers.get('Server-Run', self._run) != self._run:
             raise InputError('The program has restarted since then. Check the page, and try again.')
-        if 'Content-Encoding' in request.headers:
-            raise InputError('The request must not be compressed.')
         fields = from_json(await request.read())
         if key not in self._actions:
             self._actions[key] = asyncio.create_task(self._call(function, fields))

@@ -28,6 +28,7 @@ def visit(browser):
     contexts, faults = [], []
 
     def open_page(link, size='phone', **options):
+        options = {'reduced_motion': 'reduce', **options}  # Or replies would fade unseen.
         contexts.append(browser.new_context(**SIZES[size], **options))
         contexts[-1].set_default_timeout(PATIENCE_MS)
         page = contexts[-1].new_page()

@@ -1,6 +1,7 @@
 """The server's guards and its feed, on a site that only counts its calls."""
 
 import asyncio
+import gzip
 import http.client
 import json
 import socket
@@ -93,7 +94,7 @@ async def next_of(feed, topic):
         head, _, picture = (await feed.receive_bytes()).partition(b'\n')
         if (message := json.loads(head))[0] == topic:
             return message[1], picture
-        await feed.send_str('')
+        await feed.send_str('ok')
 
 
 def test_it_listens_on_loopback_alone_unless_given_an_address(serve):
@@ -190,7 +191,10 @@ def test_the_page_may_load_nothing_from_elsewhere_nor_be_framed(served):
 
 def test_a_large_request_is_refused(served):
     assert served.request('say', {'label': 'a' * 10_000}).status == 413
-    assert served.request('say', {'label': 'a'}, Content_Encoding='identity').status == 400
+    assert (
+        served.request('say', gzip.compress(b'{"label": "a"}'), Content_Encoding='gzip').status
+        == 400
+    )
     assert served.request('half?number=' + '1' * 10_000).status == 400
     assert served.said == []
 
@@ -231,6 +235,23 @@ def test_connections_are_limited_in_number(served, monkeypatch):
     served.watch(script)
 
 
+def test_idle_connections_without_the_secret_keep_nobody_out(served, monkeypatch):
+    monkeypatch.setattr(server, 'MOST_STRANGERS', 1)
+
+    async def script(connect):
+        await next_of(feed := await connect(), 'hello')
+        with socket.create_connection(served.address, 60) as idle:
+            idle.sendall(b'GET / HTTP/1.1\r\nHost: localhost\r\n\r\n')
+            (refusal := http.client.HTTPResponse(idle)).begin()
+            assert b'secret' in refusal.read()
+            assert served.request('').status == 200
+            assert idle.recv(1) == b''
+        await feed.send_str('ok')
+        await next_of(feed, 'beat')
+
+    served.watch(script)
+
+
 def test_an_action_that_is_sent_again_runs_once(served):
     answers = [served.request('say', {'label': 'a'}, Idempotency_Key='k').text for _ in range(2)]
     assert answers == ['{"count":1}'] * 2
@@ -255,8 +276,8 @@ def test_a_slow_viewer_gets_only_the_newest_and_holds_up_no_other(served):
         for number in range(50):
             served.site.feed.publish('view', {'number': number}, b'\n' * 100_000)
             assert await next_of(quick, 'view') == ({'number': number}, b'\n' * 100_000)
-            await quick.send_str('')
-        await slow.send_str('')
+            await quick.send_str('ok')
+        await slow.send_str('ok')
         assert (await next_of(slow, 'view'))[0] == {'number': 49}
 
     served.watch(script)

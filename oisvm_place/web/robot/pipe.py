@@ -88,7 +88,9 @@ class PipePage(TeachingPage):
     def _publish_section(self) -> None:
         if (state := self._state) and self._is_new('view', state):
             self._section_at = time.monotonic()
-            self.feed.publish('view', {'moment': self._moment(), **_section_values(state)})
+            self.feed.publish(
+                'view', {'moment': self._moment(state.stamp), **_section_values(state)}
+            )
 
     def _publish_wall(self, make: Callable[[], Survey]) -> None:
         with suppress(InputError):  # Nothing was measured yet.

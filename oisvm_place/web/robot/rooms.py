@@ -48,14 +48,15 @@ class RoomsPage(TeachingPage):
         self._guide: tuple[int, str | None] | None = None  # A viewer, and the tour it began.
 
     def show(self, room: Room, camera: str, stamp: float, pose: Pose | None) -> None:
-        self._note_stamp(stamp)
+        self._note_stamp(stamp, camera)
         if not self.watched:
             return
         values = {
-            'moment': self._moment(),
+            'moment': self._moment(stamp),
             'label': room.label,
             'confidence': room.confidence,
             'unsure': room.unsure,
+            'lost': room.lost,
             'guesses': sorted(room.scores, key=room.scores.__getitem__, reverse=True)[:GUESSES],
             'pose': pose and {'x': pose.x, 'y': pose.y, 'yaw': pose.yaw, 'frame': pose.frame},
         }

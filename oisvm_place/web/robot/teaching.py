@@ -1,6 +1,5 @@
 """What the pages of rooms and of pipes share: the lessons, and changes to them."""
 
-import math
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -38,11 +37,15 @@ class TeachingPage:
             'forget': self._forget,
             'backup': lambda: self._replied(self._do.backup()),
         }
-        self.resources: dict[str, Callable[..., Any]] = {'lessons': self._lessons}
+        self.resources: dict[str, Callable[..., Any]] = {
+            'lessons': lambda: _by_doubt(teacher.lessons(), {}),
+            'compared_lessons': self._compared_lessons,
+        }
         self._teacher, self._do = teacher, Operations(teacher)
         self._sources: dict[str, object] = {}  # By topic, what it was last made from.
         self._revision = 0
-        self._stamp, self._jumps = -math.inf, 0
+        self._stamps: dict[str, float] = {}  # The latest of each sensor.
+        self._jumps = 0
         self._drawer = ThreadPoolExecutor(1, 'page')
         self._drawing: Future[None] | None = None
 
@@ -88,13 +91,15 @@ class TeachingPage:
     def _draw(self, work: Callable[[], None]) -> None:
         self._drawing = self._drawer.submit(work)
 
-    def _note_stamp(self, stamp: float) -> None:
-        self._jumps += jumped_back(stamp - self._stamp)
-        self._stamp = stamp
+    def _note_stamp(self, stamp: float, sensor: str = '') -> None:
+        if jumped_back(stamp - self._stamps.pop(sensor, stamp)):
+            self._jumps += 1
+            self._stamps.clear()
+        self._stamps[sensor] = stamp
 
-    def _moment(self) -> Json:
+    def _moment(self, stamp: float) -> Json:
         """Return what a tap sends back, to say which frame or scan was on the screen."""
-        return {'stamp': self._stamp, 'jumps': self._jumps}
+        return {'stamp': stamp, 'jumps': self._jumps}
 
     def _check_jumps(self, jumps: int) -> None:
         if jumps != self._jumps:
@@ -111,7 +116,8 @@ class TeachingPage:
         def with_conflict(values: Json) -> Json:
             lesson = correction.result()
             other = self._teacher.store.contents.lessons.get(lesson.conflict or 0)
-            return {**values, 'label': lesson.label, 'conflict': other and _lesson_values(other)}
+            conflict = other and _lesson_values(other)
+            return {**values, 'lesson': _lesson_values(lesson), 'conflict': conflict}
 
         return then(self._replied(self._do.correct(correction)), with_conflict)
 
@@ -132,7 +138,7 @@ class TeachingPage:
     def _forget(self, label: str) -> Future[Json]:
         return self._replied(self._do.forget(label))
 
-    def _lessons(self) -> Future[list[Json]]:
+    def _compared_lessons(self) -> Future[list[Json]]:
         return then(self._teacher.disagreement(), partial(_by_doubt, self._teacher.lessons()))
 
 

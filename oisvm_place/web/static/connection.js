@@ -42,7 +42,7 @@ async function receive({ data, target }) {
   await tell(topic, values, data.byteLength > end + 1 ? new Blob([data.slice(end + 1)]) : null);
   if (target !== socket) return;
   enter('live');
-  target.send('');
+  target.send('ok');
 }
 
 function hangUp() {

@@ -4,7 +4,6 @@ import { connect, on, post } from './connection.js';
 import { button, fill, html, write } from './dom.js';
 
 const DOUBLE_TAP_MS = 600;
-const REPLY_MS = 8000;
 const STATES = { live: '● Connected', late: '◐ Slow', lost: '○ Offline', refused: '○ Offline' };
 const TROUBLES = {
   lost: 'The connection is lost. Reconnecting…',
@@ -13,18 +12,18 @@ const TROUBLES = {
 
 const reply = html('div', { class: 'reply', role: 'status' });
 const busy = new Set();
-let fading = 0;
+reply.addEventListener('animationend', () => say(''));
 
-/** Show a reply. One that failed, or that offers buttons, stays until it is closed. */
-export function say(text, { failed = false, offers = [] } = {}) {
-  clearTimeout(fading);
+/** Show a reply. One that failed, or that offers buttons, `stays` until it is closed. */
+export function say(text, { failed = false, offers = [], stays = failed || offers.length > 0 } = {}) {
   reply.classList.toggle('failed', failed);
+  reply.classList.toggle('passing', !stays);
+  for (const animation of reply.getAnimations()) animation.currentTime = 0;
   fill(reply, text && [
     html('p', {}, failed && html('strong', {}, 'Not done. '), text),
     button('✕', () => say(''), { 'aria-label': 'Close the message', class: 'quiet' }),
     offers.length > 0 && html('div', { class: 'row' }, offers),
   ]);
-  if (text && !failed && !offers.length) fading = setTimeout(() => say(''), REPLY_MS);
 }
 
 /**
@@ -35,8 +34,7 @@ export async function act(name, fields = {}, kind = JSON.stringify([name, fields
   if (busy.has(kind)) return null;
   busy.add(kind);
   const doubleTap = new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_MS));
-  say('Working…');
-  clearTimeout(fading);
+  say('Working…', { stays: true });
   try {
     const result = await post(name, fields);
     say(result?.message ?? '');

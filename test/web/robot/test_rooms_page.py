@@ -32,6 +32,10 @@ expect = pytest.importorskip('playwright.sync_api').expect
 TOUR = Path(__file__).parents[3] / 'rosbags/rooms_teach'
 # No outgoing connection has this address, so the port is still free after a restart.
 LEARNER = {'cues': 'crfh,sift', 'web_address': '127.0.0.2', 'buffer_seconds': 3600}
+SCREEN_OFF = """() => {
+  Object.defineProperty(document, 'hidden', { value: true });
+  document.dispatchEvent(new Event('visibilitychange'));
+}"""
 
 
 class Rooms:
@@ -188,9 +192,12 @@ def test_two_phones_see_each_other_and_a_tour_ends_only_with_its_own(rooms, visi
     guide.get_by_label('Start a tour').check()
     add_room(guide, 'kitchen')
     expect(other.get_by_text('Tour: all I see is kitchen')).to_be_visible()
+    expect(guide.get_by_text('Tour: all I see is kitchen')).to_be_visible()
     third.close()
     rooms.show('kitchen', guide, other)
     assert rooms.tour() == 'kitchen'
+    guide.evaluate(SCREEN_OFF)
+    expect(guide.get_by_text('The tour ended, since')).to_be_visible()
     guide.close()
     expect(other.get_by_text('Tour: all I see is')).to_be_hidden()
     wait_for(lambda: rooms.lessons()[-1].end == rooms.stamp)
@@ -224,6 +231,7 @@ def test_lessons_are_managed_by_keyboard_and_the_doubtful_come_first(rooms, visi
 
     press('Lessons')
     rows = page.get_by_role('list', name='Lessons').get_by_role('listitem')
+    expect(page.get_by_text('The most doubtful come first')).to_be_visible()
     expect(rows).to_have_count(5)
     shown = [int(re.search(r'Lesson (\d+)', text)[1]) for text in rows.all_inner_texts()]
     doubts = {lesson.id: round(lesson.disagreement, 2) for lesson in lessons}
@@ -268,12 +276,12 @@ def test_a_silent_camera_or_node_shows_no_picture_and_teaches_nothing(rooms, vis
 
 
 def test_the_map_shows_the_rooms_and_the_robot_and_sends_it_there(rooms, visit):
-    grid, node, goals = Building().map(), rooms.probe.node, []
+    grid, node = Building().map(), rooms.probe.node
     info = MapMetaData(resolution=0.05, width=grid.cells.shape[1], height=grid.cells.shape[0])
     info.origin = pose_message(grid.origin)
     message = OccupancyGrid(info=info, data=array('b', grid.cells.tobytes()))
     node.create_publisher(OccupancyGrid, 'map', latched()).publish(message)
-    node.create_subscription(PoseStamped, 'goal_pose', lambda goal: goals.append(goal), 1)
+    goals = rooms.probe.listen(PoseStamped, 'goal_pose')
     page = rooms.watch(visit(rooms.link))
     page.get_by_role('link', name='Map').click()
     expect(page.locator('.map image')).to_have_attribute('href', re.compile('blob:'))

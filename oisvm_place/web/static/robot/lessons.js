@@ -6,7 +6,7 @@ import { button, counted, html, percent, showList, swatch, write } from '../dom.
 import { act } from '../shell.js';
 import { knownLabels } from './teaching.js';
 
-const AT_ONCE = 50;
+const AT_ONCE = 10;
 const DOUBTFUL = 0.3;
 
 const when = (seconds) =>
@@ -41,8 +41,8 @@ const title = ({ color, label }) => [swatch(color), html('strong', {}, html('bdi
 export function lessonsScreen(labelsTitle, noun) {
   const lessonRow = (lesson) => html('li', {},
     html('div', { class: 'grow' }, title(lesson),
-      lesson.doubt >= DOUBTFUL && html('span', { class: 'doubtful' }, 'Check this'),
-      html('small', {}, `Lesson ${lesson.id} · ${counted(lesson.samples, noun)} · ${percent(lesson.doubt)} doubt`),
+      lesson.doubt > 0 && html('span', { class: lesson.doubt >= DOUBTFUL ? 'doubt high' : 'doubt' }, `${percent(lesson.doubt)} doubt`),
+      html('small', {}, `Lesson ${lesson.id} · ${counted(lesson.samples, noun)}`),
       html('small', {}, when(lesson.taught_at), lesson.by_robot && ' · by the robot')),
     button('Relabel', () => relabel(lesson, lessons), { 'aria-label': `Relabel lesson ${lesson.id}` }),
     button('Remove', () => remove(lesson), { 'aria-label': `Remove lesson ${lesson.id}`, class: 'danger' }));
@@ -55,7 +55,7 @@ export function lessonsScreen(labelsTitle, noun) {
   const labelList = html('ul', { class: 'list', 'aria-label': labelsTitle });
   const note = html('p', { class: 'faint' }, 'Comparing the lessons…');
   const noLabels = html('p', { class: 'faint' }, 'None yet.');
-  const more = button('Show more', () => draw((shown += AT_ONCE)), { hidden: true });
+  const more = button('Show more', () => draw((shown *= 3)), { hidden: true });
   const screen = html('div', { class: 'columns' },
     html('section', { class: 'card' }, html('h2', {}, 'Lessons'), note, lessonList, more),
     html('section', { class: 'card' }, html('h2', {}, labelsTitle), noLabels, labelList,
@@ -66,9 +66,6 @@ export function lessonsScreen(labelsTitle, noun) {
   let loading = false;
 
   function draw() {
-    write(note, lessons.length
-      ? 'The most doubtful come first: they look like lessons with another name.'
-      : 'Nothing has been taught yet.');
     showList(lessonList, lessons.slice(0, shown), lessonRow);
     more.hidden = lessons.length <= shown;
   }
@@ -78,8 +75,11 @@ export function lessonsScreen(labelsTitle, noun) {
     if (screen.hidden || loading || !outdated) return;
     [loading, outdated] = [true, false];
     try {
-      lessons = await get('lessons');
-      draw();
+      if (!lessons.length) draw((lessons = await get('lessons'))); // Comparing them can take long.
+      draw((lessons = await get('compared_lessons')));
+      write(note, lessons.length
+        ? 'The most doubtful come first: they look like lessons with another name.'
+        : 'Nothing has been taught yet.');
     } catch (error) {
       write(note, `The lessons could not be listed. ${error.message}`);
     }

@@ -46,7 +46,8 @@ export function mapScreen() {
     const points = here ? [...extent, [Math.round(here.x), Math.round(here.y)]] : extent;
     drawing.toggleAttribute('hidden', !points.length);
     robot.toggleAttribute('hidden', !here);
-    write(note, here ? 'The arrow is the robot.' : 'The robot has no pose in the map at present.');
+    const doubt = here?.lost ? ' The camera disagrees, so it may be lost.' : '';
+    write(note, here ? `The arrow is the robot.${doubt}` : 'The robot has no pose in the map at present.');
     if (!points.length || screen.hidden) return;
     const [[left, width], [top, height]] = [1, -1].map((sign, axis) => {
       const values = points.map((point) => sign * point[axis]);

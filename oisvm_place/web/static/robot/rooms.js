@@ -9,8 +9,8 @@ import { mapScreen } from './map.js';
 import { failureBanner, followView, model, teach, undoButton } from './teaching.js';
 
 const HINTS = {
-  correct: 'Tap a room to teach the last moments as that room.',
-  tour: 'Tap a room and drive around it. At a door, tap the next one.',
+  correct: 'Wrong or unknown? Tap the right room.',
+  tour: 'Tap each room as the robot enters it.',
 };
 const FIRST_HINTS = {
   correct: 'Type the name of the room that the robot is in.',
@@ -33,15 +33,19 @@ const tour = html('div', { class: 'banner row', hidden: true },
   touring, button('Stop tour', () => act('stop_tour'), { class: 'primary' }));
 const option = (value, text) => html('label', {},
   html('input', { type: 'radio', name: 'mode', value, checked: value === 'correct' }), text);
-const modes = html('div', { class: 'choice', role: 'radiogroup', 'aria-label': 'A tap means', onchange: showMode },
-  option('correct', 'It is here'), option('tour', 'Start a tour'));
+const modes = html('fieldset', { class: 'choice', role: 'radiogroup', 'aria-label': 'A tap means', onchange: showMode },
+  option('correct', 'Teach now'), option('tour', 'Start a tour'));
 const newName = nameField('New room');
 const add = html('button', { class: 'primary' });
 const form = html('form', { class: 'row end', onsubmit: addRoom }, newName, add);
 
-const mode = () => modes.querySelector(':checked').value;
+let guiding = false; // This page began the tour.
+
+/** During a tour, a tap on another room moves the tour on. */
+const mode = () => (tour.hidden ? modes.querySelector(':checked').value : 'tour');
 
 function showMode() {
+  modes.disabled = !tour.hidden;
   write(hint, (model.labels.length ? HINTS : FIRST_HINTS)[mode()]);
   write(add, mode() === 'tour' ? 'Start' : 'Teach');
 }
@@ -51,9 +55,10 @@ function correct(label, view = onScreen()) {
   return say('There is no live picture, so there is nothing to teach.', { failed: true });
 }
 
-/** During a tour, a tap on another room moves the tour on. */
-const choose = (label) =>
-  mode() === 'tour' || !tour.hidden ? act('start_tour', { label, viewer: viewer() }) : correct(label);
+function choose(label) {
+  guiding = mode() === 'tour';
+  return guiding ? act('start_tour', { label, viewer: viewer() }) : correct(label);
+}
 
 async function addRoom(event) {
   event.preventDefault();
@@ -85,7 +90,7 @@ async function show(view, blob) {
     // While it asks, the buttons keep their places.
     if (question.hidden) guesses.replaceChildren();
     else if (!guesses.children.length) guesses.append(...view.guesses.map((each) => button(each, () => correct(each))));
-    map.showRobot(view.pose);
+    map.showRobot(view.pose && { ...view.pose, lost: view.lost });
   };
 }
 
@@ -110,12 +115,17 @@ on('model', ({ labels }) => {
 on('status', (status) => {
   tour.hidden = !status.tour;
   write(touring, status.tour ? `Tour: all I see is ${status.tour}` : '');
+  showMode();
 });
-on('connection', ({ state }) => state === 'lost' && (tour.hidden = true));
+on('connection', ({ state }) => {
+  if (state !== 'lost') return;
+  if (guiding && !tour.hidden) say('The tour ended, since this page was hidden or offline.', { stays: true });
+  [guiding, tour.hidden] = [false, true];
+});
 
 // The question lies over the picture, so that no button moves under a finger when it appears.
 const live = html('div', { class: 'columns' },
-  html('section', { class: 'stack live', 'aria-label': 'Live' },
+  html('section', { class: 'stack live pinned', 'aria-label': 'Live' },
     html('div', { class: 'overlaid' }, html('div', { class: 'screen' }, picture, noPicture), question, tour),
     html('p', { class: 'answer' }, html('span', { 'aria-live': 'polite' }, room), confidence)),
   html('section', { class: 'card', 'aria-label': 'Teach' }, modes, hint, rooms, form, undoButton()));

@@ -51,18 +51,18 @@ export function followView(silence, show, hide) {
   return () => view;
 }
 
-/** Teach, and offer to mend a lesson that this contradicts. */
+/** Teach, and offer to undo that, or to mend a lesson that it contradicts. */
 export async function teach(name, fields, kind) {
   const result = await act(name, fields, kind);
-  if (result?.conflict) {
-    const { conflict, label } = result;
-    const mend = () => act('relabel', { uid: conflict.uid, label });
-    const offers = [
-      button(`Make all of lesson ${conflict.id} ${label}`, mend, { class: 'primary' }),
-      button(`Leave the rest ${conflict.label}`, () => say('')),
-    ];
-    say(result.message, { offers });
-  }
+  if (!result) return null;
+  const { message, conflict, lesson: { uid, label } } = result;
+  const mend = () => act('relabel', { uid: conflict.uid, label });
+  const offers = [
+    conflict && button(`Make all of lesson ${conflict.id} ${label}`, mend, { class: 'primary' }),
+    conflict && button(`Leave the rest ${conflict.label}`, () => say('')),
+    button('Undo', () => act('undo', { uid }, 'undo')),
+  ];
+  say(message, { offers, stays: Boolean(conflict) });
   return result;
 }
 
