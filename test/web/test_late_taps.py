@@ -32,30 +32,30 @@ def view_of(page):
 
 
 def test_a_picture_is_shown_with_its_own_answer_and_from_one_camera(page):
-    page.show(Room('kitchen'), 'front', 1.0, None)
-    page.show(Room('office'), 'front', 2.0, None)
-    page.show_picture(b'first', 'front', 1.0)
-    page.show_picture(b'other', 'rear', 1.5)
-    page.show(Room('lounge'), 'rear', 1.5, None)
+    page.show(Room('kitchen'), None, ('front', 1.0), 'front', 1.0)
+    page.show(Room('office'), None, ('front', 2.0), 'front', 2.0)
+    page.show_picture(b'first', ('front', 1.0))
+    page.show_picture(b'other', ('rear', 1.5))
+    page.show(Room('lounge'), None, ('rear', 1.5), 'rear', 1.5)
     view, picture = view_of(page)
     assert (view['label'], view['moment']['stamp'], picture) == ('kitchen', 1.0, b'first')
-    page.show_picture(b'third', 'front', 3.0)
-    page.show(Room('hall'), 'front', 3.0, None)
-    assert view_of(page)[0]['moment'] == {'stamp': 3.0, 'jumps': 0}
+    page.show_picture(b'third', ('front', 3.0))
+    page.show(Room('hall'), None, ('front', 3.0), 'front', 73.0)
+    assert view_of(page)[0]['moment'] == {'stamp': 73.0, 'jumps': 0}
 
 
 def test_answers_are_shown_even_if_no_pictures_come(page, monkeypatch):
     monkeypatch.setattr(rooms_page, 'PICTURE_SECONDS', -1)
-    page.show(Room('kitchen'), 'front', 1.0, None)
+    page.show(Room('kitchen'), None, ('front', 1.0), 'front', 1.0)
     assert view_of(page)[0]['label'] == 'kitchen'
 
 
 def test_a_tap_does_not_reach_across_a_jump_of_the_clock(page, rooms, picture):
-    page.show_picture(b'jpeg', '', 5.0)
-    page.show(rooms.observe(picture, 5.0), '', 5.0, None)
+    page.show_picture(b'jpeg', ('', 5.0))
+    page.show(rooms.observe(picture, 5.0), None, ('', 5.0), '', 5.0)
     tapped = view_of(page)[0]['moment']
     for stamp in 1.0, 5.0:
-        page.show(rooms.observe(picture, stamp), '', stamp, None)
+        page.show(rooms.observe(picture, stamp), None, ('', stamp), '', stamp)
     with pytest.raises(InputError, match='clock has started again'):
         page.actions['correct']('kitchen', **tapped)
     assert rooms.lessons() == []

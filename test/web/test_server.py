@@ -144,12 +144,13 @@ def test_the_secret_outlasts_a_restart_unless_others_could_read_it(tmp_path):
     assert len(kept_secret(path)) == 32
 
 
-def test_the_qr_code_reads_as_the_link(served):
+def test_the_qr_code_reads_as_the_link():
+    link = f'http://robot.local:8760/{"0123456789abcdef" * 2}/'
     halves = {'█': (255, 255), '▀': (255, 0), '▄': (0, 255), '\xa0': (0, 0)}
-    lines = [[halves[c] for c in line if c in halves] for line in qr_code(served.link).split('\n')]
+    lines = [[halves[c] for c in line if c in halves] for line in qr_code(link).split('\n')]
     modules = np.array(lines, np.uint8).transpose(0, 2, 1).reshape(2 * len(lines), -1)
     picture = np.pad(modules[:-1], 4, constant_values=255).repeat(8, 0).repeat(8, 1)
-    assert cv2.QRCodeDetector().detectAndDecode(picture)[0] == served.link
+    assert cv2.QRCodeDetector().detectAndDecode(picture)[0] == link
 
 
 @pytest.mark.parametrize(

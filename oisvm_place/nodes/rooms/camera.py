@@ -51,7 +51,7 @@ class CameraNode(BaseNode[CameraParameters]):
         self._rooms: Any = None
         self._features = self.create_publisher(msg.Features, 'place/features', 10)
         self._overlay = self.create_publisher(Image, 'place/overlay', 1)
-        self._pictures = self.create_publisher(CompressedImage, PICTURES, 1)
+        self._pictures = self.create_publisher(CompressedImage, PICTURES, MAX_CAMERAS)
         self.on_tick.append(self._follow_viewers)
         self._learner = self.create_subscription(
             msg.CameraSettings, camera_settings.TOPIC, self._on_settings, latched()

@@ -78,7 +78,8 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         self._announce(room.label)
         self._markers.show(answer, pose)
         if self._page:
-            self._page.show(room, message.header.frame_id, stamp_of(message), pose)
+            as_sent = message.header.frame_id, stamp
+            self._page.show(room, pose, as_sent, message.camera, stamp_of(message))
 
     def _notice_silence(self) -> None:
         if self._name and self.teacher.silent:

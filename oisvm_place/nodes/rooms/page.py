@@ -3,6 +3,7 @@
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage
 
+from oisvm_place.limits import MAX_CAMERAS
 from oisvm_place.nodes.common.page import serve
 from oisvm_place.nodes.common.teachable import TeachableNode
 from oisvm_place.nodes.rooms.messages import PICTURES
@@ -21,12 +22,13 @@ def serve_rooms(node: TeachableNode, recognizer: RoomRecognizer, goals: MapInter
     subscriptions: list[Subscription] = []
 
     def on_picture(message: CompressedImage) -> None:
-        page.show_picture(bytes(message.data), message.header.frame_id, stamp_of(message))
+        page.show_picture(bytes(message.data), (message.header.frame_id, stamp_of(message)))
 
     def follow_viewers() -> None:
         """A camera node makes pictures only while they have a subscriber."""
         if page.watched and not subscriptions:
-            subscriptions.append(node.create_subscription(CompressedImage, PICTURES, on_picture, 4))
+            pictures = node.create_subscription(CompressedImage, PICTURES, on_picture, MAX_CAMERAS)
+            subscriptions.append(pictures)
         elif subscriptions and not page.watched:
             node.destroy_subscription(subscriptions.pop())
 

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import NamedTuple
 
 from oisvm_place.errors import InputError
 from oisvm_place.rooms.mapper import Mapped
@@ -21,10 +20,7 @@ UNPAIRED = 10  # Answers and pictures that wait for each other.
 GUESSES = 3
 PICTURE_SECONDS = 1.0  # After this long without a picture, answers are shown without.
 
-
-class _Frame(NamedTuple):
-    camera: str
-    stamp: float
+Header = tuple[str, float]  # The frame id and the stamp, which a picture and its features share.
 
 
 class RoomsPage(TeachingPage):
@@ -41,13 +37,16 @@ class RoomsPage(TeachingPage):
             'go_to': self._go_to,
         }
         self._mapper, self._send_goal = recognizer.mapper, go_to
-        self._answers: deque[tuple[_Frame, Json]] = deque(maxlen=UNPAIRED)
-        self._pictures: deque[tuple[_Frame, bytes]] = deque(maxlen=UNPAIRED)
+        self._answers: deque[tuple[Header, tuple[str, Json]]] = deque(maxlen=UNPAIRED)
+        self._pictures: deque[tuple[Header, bytes]] = deque(maxlen=UNPAIRED)
         self._camera: str | None = None
         self._unshown_since = math.inf  # When the first answer came that still lacks a picture.
         self._guide: tuple[int, str | None] | None = None  # A viewer, and the tour it began.
 
-    def show(self, room: Room, camera: str, stamp: float, pose: Pose | None) -> None:
+    def show(
+        self, room: Room, pose: Pose | None, header: Header, camera: str, stamp: float
+    ) -> None:
+        """`stamp` is in the time that all cameras share, which corrections go by."""
         self._note_stamp(stamp, camera)
         if not self.watched:
             return
@@ -61,13 +60,13 @@ class RoomsPage(TeachingPage):
             'pose': pose and {'x': pose.x, 'y': pose.y, 'yaw': pose.yaw, 'frame': pose.frame},
         }
         self._unshown_since = min(self._unshown_since, time.monotonic())
-        self._answers.append((frame := _Frame(camera, stamp), values))
-        if not self._pair(frame) and self._overdue():
+        self._answers.append((header, (camera, values)))
+        if not self._pair(header) and self._overdue():
             self.feed.publish('view', values)
 
-    def show_picture(self, jpeg: bytes, camera: str, stamp: float) -> None:
-        self._pictures.append((frame := _Frame(camera, stamp), jpeg))
-        self._pair(frame)
+    def show_picture(self, jpeg: bytes, header: Header) -> None:
+        self._pictures.append((header, jpeg))
+        self._pair(header)
 
     def refresh(self) -> None:
         if self._guide and self._guide[0] not in self.feed.viewers:
@@ -83,12 +82,15 @@ class RoomsPage(TeachingPage):
     def _overdue(self) -> bool:
         return time.monotonic() - self._unshown_since > PICTURE_SECONDS
 
-    def _pair(self, frame: _Frame) -> bool:
-        answer, picture = dict(self._answers).get(frame), dict(self._pictures).get(frame)
-        if not (answer and picture and (self._camera in (None, frame.camera) or self._overdue())):
+    def _pair(self, header: Header) -> bool:
+        answer, picture = dict(self._answers).get(header), dict(self._pictures).get(header)
+        if not (answer and picture):
             return False
-        self._camera, self._unshown_since = frame.camera, math.inf
-        self.feed.publish('view', answer, picture)
+        camera, values = answer
+        if self._camera not in (None, camera) and not self._overdue():
+            return False
+        self._camera, self._unshown_since = camera, math.inf
+        self.feed.publish('view', values, picture)
         return True
 
     def _publish_changes(self) -> None:

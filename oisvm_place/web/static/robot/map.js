@@ -76,7 +76,7 @@ export function mapScreen() {
       return svg('path', { class: 'outline', d, fill: color, stroke: color, onclick: () => goTo(name) });
     }));
     fill(names, map.rooms.map(({ properties: { name, goal: [x, y] } }) =>
-      svg('text', { 'data-at': `${x} ${-y}` }, name)));
+      svg('text', { y: -14, 'data-at': `${x} ${-y}` }, name)));
     const rooms = map.rooms.map(({ properties: { name, fill: color } }) => ({ name, color }));
     showList(list, rooms, ({ name, color }) => html('li', {},
       html('strong', { class: 'grow' }, swatch(color), name),

@@ -26,7 +26,7 @@ const rooms = html('div', { class: 'names', role: 'group', 'aria-label': 'Rooms'
 const hint = html('p', { class: 'faint' });
 const guesses = html('div', { class: 'row' });
 const question = html('section', { class: 'banner stack', hidden: true, 'aria-label': 'Question' },
-  html('p', { role: 'status' }, html('strong', {}, 'Where am I? '), 'I have been unsure for a while.'),
+  html('p', { role: 'status' }, html('strong', {}, 'Where am I? '), 'I am not sure.'),
   guesses);
 const touring = html('strong', { class: 'grow', role: 'status' });
 const tour = html('div', { class: 'banner row', hidden: true },
@@ -110,9 +110,11 @@ on('model', ({ labels }) => {
   showList(rooms, labels.map(({ label, color }) => ({ label, color })), ({ label, color }) =>
     button([swatch(color), label], () => choose(label)));
   guesses.replaceChildren();
+  question.hidden = true;
   showMode();
 });
 on('status', (status) => {
+  if (!tour.hidden && !status.tour) modes.querySelector('input').checked = true;
   tour.hidden = !status.tour;
   write(touring, status.tour ? `Tour: all I see is ${status.tour}` : '');
   showMode();
