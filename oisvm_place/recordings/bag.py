@@ -1,14 +1,16 @@
 """A bag as a recording: one camera or LiDAR, with the poses and labels that go with it."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 from oisvm_place.errors import InputError
 from oisvm_place.recordings.bag_file import BagFile, Topic
+from oisvm_place.recordings.bag_seek import BagSearch
 from oisvm_place.recordings.bag_stream import Timed, timed_messages
-from oisvm_place.recordings.base import Recording
+from oisvm_place.recordings.base import Recording, Seeker
 from oisvm_place.recordings.items import Frame, Sweep
 from oisvm_place.recordings.labels import Interval, label_at, labels_path, read_labels
 from oisvm_place.sensors.messages import image_from, sweep_from
@@ -59,6 +61,13 @@ class BagRecording(Recording):
                 scan = state.mounted(scan, frame, stamp, arrival)
                 pose, roll = state.odometry(frame, stamp, arrival), state.roll(stamp, arrival)
             yield Sweep(stamp, scan, label, pose, roll)
+
+    @contextmanager
+    def seeking(self) -> Iterator[Seeker]:
+        [camera] = self._sensor(_IMAGES)
+        with self._bag.kept_open():
+            search = BagSearch(self._bag, camera)
+            yield Seeker(search.span, lambda stamp: image_from(search.message_at(stamp)))
 
     def frame_count(self) -> int:
         return sum(self._bag.counts[topic] for topic in self._sensor(_IMAGES))

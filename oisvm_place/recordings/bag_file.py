@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,6 +79,14 @@ class BagFile:
             if part.summary.end >= first:
                 for topic, time, data in part.messages(topics, first):
                     yield Record(topic, time / 10**9, data)
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Read each file's index once for many calls of `records`, which one thread makes."""
+        with ExitStack() as stack:
+            for part in self._parts:
+                stack.enter_context(part.kept_open())
+            yield
 
     def serialized(self, record: Record) -> bytes:
         """Return a message's bytes, and none if they are damaged."""

@@ -31,8 +31,12 @@ def timed_messages(
     sides: Mapping[Topic, str],
     state: RobotState,
     quiet: bool = False,
+    start: float = 0,
 ) -> Iterator[Timed]:
-    """Yield the sensor's messages, and feed `state` with the `sides`, each of the kind given."""
+    """Yield the sensor's messages, and feed `state` with the `sides`, each of the kind given.
+
+    Without sides, it can begin at the recorder's time `start`.
+    """
     clock, one_sensor = StreamClock(), OneSensor(sensor.name)
     said: set[str] = set()
 
@@ -44,7 +48,7 @@ def timed_messages(
     records: Iterator[tuple[Any, Record | None]] = (
         _once_covered(bag, sensor, sides, state)
         if sides
-        else pairwise(chain(bag.records([sensor]), [None]))
+        else pairwise(chain(bag.records([sensor], start), [None]))
     )
     for record, following in records:
         if not (message := _intact(bag, record)):

@@ -1,11 +1,22 @@
 """What every kind of recording offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import NamedTuple
 
+from oisvm_place.arrays import Image
+from oisvm_place.errors import InputError
 from oisvm_place.recordings.items import Frame, Sweep
-from oisvm_place.recordings.labels import Interval
+from oisvm_place.recordings.labels import Interval, Span, labels_path
+
+
+class Seeker(NamedTuple):
+    """A recording's pictures in any order, for one thread at a time."""
+
+    span: Span  # The first and the last stamp.
+    image_at: Callable[[float], Image]  # The first picture from a stamp on, or else the last.
 
 
 class Recording(ABC):
@@ -30,6 +41,16 @@ class Recording(ABC):
 
     def sweep_count(self) -> int:
         return 0
+
+    def seeking(self) -> AbstractContextManager[Seeker]:
+        raise InputError(
+            f'{self.path} has its labels in its file names. To change them, `convert` it to a bag.'
+        )
+
+    @property
+    def labels_file(self) -> Path:
+        """Where its labels are, or would be."""
+        return labels_path(self.path)
 
     @abstractmethod
     def intervals(self) -> list[Interval]:

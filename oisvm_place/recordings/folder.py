@@ -1,19 +1,32 @@
-"""A folder of `<label>/<image>`. Images that lie directly inside have no label."""
+"""A folder of `<label>/<image>`. Images that lie directly inside have no label.
 
+A labels file in the folder takes the place of the folders' names.
+"""
+
+import math
 import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
+from oisvm_place.arrays import Image
 from oisvm_place.errors import InputError
 from oisvm_place.labels import Spellings
-from oisvm_place.recordings.base import Recording
+from oisvm_place.recordings.base import Recording, Seeker
 from oisvm_place.recordings.folder_poses import read_poses
 from oisvm_place.recordings.items import Frame
-from oisvm_place.recordings.labels import Interval, intervals_of
+from oisvm_place.recordings.label_rows import has_label_rows
+from oisvm_place.recordings.labels import (
+    SLACK_SECONDS,
+    Interval,
+    intervals_of,
+    label_at,
+    read_labels,
+)
 from oisvm_place.sensors.compressed import read_image
 
 RATE = 5.0
@@ -34,18 +47,42 @@ class FolderRecording(Recording):
         spellings = Spellings()
         self._labels = {folder: spellings.first(folder) for folder in folders}
         self._files = files
+        self._span = 1 / RATE, len(files) / RATE
         self._poses = read_poses(path, files)
 
     def frames(self) -> Iterator[Frame]:
         # Time starts one period in, since a stamp of zero means that there is none.
         for count, parts in enumerate(self._files, start=1):
             load = partial(read_image, self.path.joinpath(*parts))
-            yield Frame(count / RATE, self._labels.get(parts[0]), self._poses.get(parts), load)
+            stamp, listed = count / RATE, self._listed
+            label = self._labels.get(parts[0]) if listed is None else label_at(listed, stamp)
+            yield Frame(stamp, label, self._poses.get(parts), load)
+
+    @contextmanager
+    def seeking(self) -> Iterator[Seeker]:
+        def image_at(stamp: float) -> Image:
+            count = min(max(math.ceil((stamp - SLACK_SECONDS) * RATE), 1), len(self._files))
+            return read_image(self.path.joinpath(*self._files[count - 1]))
+
+        yield Seeker(self._span, image_at)
+
+    @property
+    def labels_file(self) -> Path:
+        """A data set may have a labels.csv of its own kind, which is left alone."""
+        usual = super().labels_file
+        taken = usual.exists() and not has_label_rows(usual)
+        return usual.with_name('stretches.csv') if taken else usual
+
+    @cached_property
+    def _listed(self) -> list[Interval] | None:
+        return read_labels(self.labels_file, self._span) if self.labels_file.exists() else None
 
     def frame_count(self) -> int:
         return len(self._files)
 
     def intervals(self) -> list[Interval]:
+        if self._listed is not None:
+            return list(self._listed)
         return intervals_of((frame.stamp, frame.label) for frame in self.frames())
 
 

@@ -46,6 +46,14 @@ def read_label_rows(path: Path) -> list[LabelRow]:
     return rows
 
 
+def has_label_rows(path: Path) -> bool:
+    """Tell a labels file from another table."""
+    try:
+        return bool(_layout(path))
+    except InputError:
+        return False
+
+
 def _layout(path: Path) -> tuple[str, int, list[int]]:
     """Return the delimiter, the header's line, and the columns of start, end and label."""
     try:

@@ -15,8 +15,8 @@ from oisvm_place.recordings.label_rows import LabelRow, read_label_rows
 Span = tuple[float, float]
 
 # A spreadsheet keeps 15 digits, which rounds a Unix time by up to 5 µs.
-_SLACK_SECONDS = 1e-5
-_CLEARANCE_SECONDS = 1e-4  # Less than the time between two frames, and more than that rounding.
+SLACK_SECONDS = 1e-5
+CLEARANCE_SECONDS = 1e-4  # Less than the time between two frames, and more than that rounding.
 _LONGEST_SECONDS = 1e7  # A later time is a date, and not a time from the start.
 
 
@@ -40,8 +40,8 @@ def labels_path(bag: str | Path) -> Path:
 
 def label_at(intervals: Sequence[Interval], stamp: float) -> str | None:
     """Return the label at `stamp`, given sorted intervals. Where two touch, the later one wins."""
-    index = bisect_right(intervals, stamp + _SLACK_SECONDS, key=lambda interval: interval.start)
-    if index and stamp <= intervals[index - 1].end + _SLACK_SECONDS:
+    index = bisect_right(intervals, stamp + SLACK_SECONDS, key=lambda interval: interval.start)
+    if index and stamp <= intervals[index - 1].end + SLACK_SECONDS:
         return intervals[index - 1].label
     return None
 
@@ -60,7 +60,7 @@ def without_overlaps(given: Iterable[Interval]) -> list[Interval]:
     """Return intervals that do not overlap: where the `given` do, the later one wins."""
     intervals: list[Interval] = []
     for new in given:
-        before, after = new.start - _CLEARANCE_SECONDS, new.end + _CLEARANCE_SECONDS
+        before, after = new.start - CLEARANCE_SECONDS, new.end + CLEARANCE_SECONDS
         intervals = [
             Interval(start, end, old.label)
             for old in intervals
@@ -90,7 +90,7 @@ def read_labels(
     if span:
         hint = f' The recording runs from {span[0]:.3f} to {span[1]:.3f} s of header time.'
     for earlier, later in pairwise(rows):
-        if later.start < earlier.end - _SLACK_SECONDS:
+        if later.start < earlier.end - SLACK_SECONDS:
             raise InputError(
                 f'{path}, line {later.line}: {later.label} starts at {later.start}, before '
                 f'{earlier.label} on line {earlier.line} ends at {earlier.end}. '
@@ -140,7 +140,7 @@ def _within(path: str | Path, rows: list[LabelRow], span: Span, hint: str) -> li
 
 
 def _meets(row: LabelRow, span: Span) -> bool:
-    return row.end >= span[0] - _SLACK_SECONDS and row.start <= span[1] + _SLACK_SECONDS
+    return row.end >= span[0] - SLACK_SECONDS and row.start <= span[1] + SLACK_SECONDS
 
 
 def _all_meet(rows: list[LabelRow], span: Span) -> bool:

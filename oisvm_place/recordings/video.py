@@ -1,6 +1,7 @@
 """A video file as a recording. A frame's stamp is its time in the video."""
 
 import logging
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ import numpy as np
 from oisvm_place.arrays import Array, Image
 from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_IMAGE_PIXELS, check_limit
-from oisvm_place.recordings.base import Recording
+from oisvm_place.recordings.base import Recording, Seeker
 from oisvm_place.recordings.items import Frame
 from oisvm_place.recordings.labels import Interval, Span, label_at, labels_path, read_labels
 from oisvm_place.sensors.compressed import reduction
@@ -56,6 +57,19 @@ class VideoRecording(Recording):
             logging.getLogger(__name__).warning(
                 'Warning: %s: Its pictures end after %.1f of %.1f s.', self.path, stamp, stated
             )
+
+    @contextmanager
+    def seeking(self) -> Iterator[Seeker]:
+        with self._opened() as video:
+            yield Seeker((0, self.frame_count() * self._period), partial(self._image_at, video))
+
+    def _image_at(self, video: cv2.VideoCapture, stamp: float) -> Image:
+        wanted = min(math.ceil((stamp - _FIRST_STAMP) / self._period), self.frame_count() - 1)
+        for back in 0, 1, 4, 16, 64:  # The stated number of frames may be too high.
+            video.set(cv2.CAP_PROP_POS_FRAMES, max(0, wanted - back))
+            if video.grab():
+                return self._upright(video.retrieve()[1])
+        raise InputError(f'{self.path} has no picture at {stamp:.1f} s.')
 
     def frame_count(self) -> int:
         """Return the number that the file states, which may be a few off."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,18 @@ from rosbags import rosbag1, rosbag2
 
 class IndexedFile:
     """An MCAP file or a ROS 1 bag."""
+
+    def __init__(self) -> None:
+        self._kept: ExitStack | None = None
+        self._reader: Any = None
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        with ExitStack() as self._kept:
+            try:
+                yield
+            finally:
+                self._kept = self._reader = None
 
     def summary(self, path: Path) -> Summary:
         counts: Counter[Topic] = Counter()
@@ -31,7 +43,10 @@ class IndexedFile:
     def messages(
         self, path: Path, topics: Collection[Topic], start: int
     ) -> Iterator[tuple[Topic, int, bytes]]:
-        with (rosbag2 if path.suffix == '.mcap' else rosbag1).Reader(path) as reader:
+        with ExitStack() as this_call:
+            kind: Any = rosbag2 if path.suffix == '.mcap' else rosbag1
+            reader = self._reader or (self._kept or this_call).enter_context(kind.Reader(path))
+            self._reader = reader if self._kept else None
             topic_of = {c.id: Topic(c.topic, c.msgtype) for c in reader.connections}
             wanted = [c for c in reader.connections if topic_of[c.id] in topics]
             for connection, time, data in reader.messages(wanted, start or None):

@@ -4,7 +4,7 @@ import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ class Part:
     def __init__(self, path: Path, report: Callable[[str], None]) -> None:
         self.path, self._report = path, report
         self.cause = ''  # Why the file's own index is not used.
+        self._kept: ExitStack | None = None
+        self._kept_file: Path | None = None
         with self._unpacked() as file:
             self._source: Any = IndexedDatabase() if file.suffix == '.db3' else IndexedFile()
             try:
@@ -53,6 +55,17 @@ class Part:
         if lost > 0 and start <= self.summary.start:
             self._report(f'{self.path.name} is damaged: {lost:,} of its messages are missing.')
 
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Keep what the next `messages` unpacks and opens, for those after it."""
+        with ExitStack() as self._kept:
+            if isinstance(self._source, IndexedFile):
+                self._kept.enter_context(self._source.kept_open())
+            try:
+                yield
+            finally:
+                self._kept = self._kept_file = None
+
     def _recover(self, file: Path, error: Exception) -> None:
         self.cause = str(error).rstrip('.') or 'it is damaged'
         self._source = RecoveredFile(file, _FORMATS.get(file.suffix, ros1_records))
@@ -67,6 +80,13 @@ class Part:
 
     @contextmanager
     def _unpacked(self) -> Iterator[Path]:
+        if self._kept:
+            self._kept_file = self._kept_file or self._kept.enter_context(self._unpacked_anew())
+        with nullcontext(self._kept_file) if self._kept_file else self._unpacked_anew() as file:
+            yield file
+
+    @contextmanager
+    def _unpacked_anew(self) -> Iterator[Path]:
         if self.path.suffix != '.zstd':
             yield self.path
             return
