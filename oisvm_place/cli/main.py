@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from oisvm_place.cli import (
     convert,
     embedding,
+    label,
     model,
     pipes,
     pipes_compare,
@@ -43,7 +44,7 @@ def parser() -> argparse.ArgumentParser:
     tune.add_pipes_command(pipe_commands)
     pipes_compare.add_commands(pipe_commands)
 
-    for module in (model, convert, simulate, embedding):
+    for module in (label, model, convert, simulate, embedding):
         module.add_commands(commands)
     return root
 

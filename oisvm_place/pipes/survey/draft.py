@@ -17,7 +17,7 @@ from oisvm_place.recordings.csv_text import write_csv
 _MARGIN_SCANS = 2  # At each end of a healthy stretch, where a defect may already begin.
 
 
-class _Passage(NamedTuple):
+class Passage(NamedTuple):
     """Header time spent at a finding, or along a healthy wall."""
 
     start: float
@@ -34,8 +34,8 @@ class _Run:
 
 class Draft:
     def __init__(self) -> None:
-        self._healthy: list[_Passage] = []
-        self._passes: dict[tuple[int, int], _Passage] = {}
+        self._healthy: list[Passage] = []
+        self._passes: dict[tuple[int, int], Passage] = {}
         self._run: _Run | None = None
 
     def add_state(self, state: PipeState) -> None:
@@ -50,12 +50,11 @@ class Draft:
             run.last_stamps = [*run.last_stamps[-_MARGIN_SCANS:], state.stamp]
 
     def add_finding(self, finding: Finding) -> None:
-        passage = _Passage(finding.start_stamp, finding.end_stamp, finding.id)
+        passage = Passage(finding.start_stamp, finding.end_stamp, finding.id)
         self._passes[finding.id, finding.passes] = passage
 
     def write(self, folder: Path, survey: Survey) -> Path:
         """Write it under a name that no other content has, since a draft may have been edited."""
-        self._end_run()
         text = io.StringIO()
         write_csv(text, ['start', 'end', 'label', 'finding', 'where'], self._rows(survey))
         content = text.getvalue().encode('utf-8-sig')
@@ -65,15 +64,21 @@ class Draft:
         write_whole(path, content)
         return path
 
+    def passages(self, survey: Survey) -> list[Passage]:
+        """Return the passes of the survey's findings and the healthy stretches, in time order."""
+        self._end_run()
+        numbers = {finding.id for finding in survey.findings}
+        passes = [passage for passage in self._passes.values() if passage.finding in numbers]
+        return _without_overlaps(self._healthy + passes)
+
     def _end_run(self) -> None:
         run, self._run = self._run, None
         if run and run.scans > 4 * _MARGIN_SCANS:
-            self._healthy.append(_Passage(run.start, run.last_stamps[0], None))
+            self._healthy.append(Passage(run.start, run.last_stamps[0], None))
 
     def _rows(self, survey: Survey) -> Iterator[list[object]]:
         findings = {finding.id: finding for finding in survey.findings}
-        passes = [passage for passage in self._passes.values() if passage.finding in findings]
-        for start, end, number in _without_overlaps(self._healthy + passes):
+        for start, end, number in self.passages(survey):
             times = round(start, 6), round(end, 6)
             if number is None:
                 yield [*times, HEALTHY, '', '']
@@ -83,9 +88,9 @@ class Draft:
                 yield [*times, found.label, number, where]
 
 
-def _without_overlaps(passages: Iterable[_Passage]) -> list[_Passage]:
+def _without_overlaps(passages: Iterable[Passage]) -> list[Passage]:
     """Return passages in time order. Of two that overlap, a finding or else the earlier stays."""
-    kept: list[_Passage] = []
+    kept: list[Passage] = []
     for passage in sorted(passages, key=lambda passage: passage.start):
         if not kept or passage.start > kept[-1].end:
             kept.append(passage)

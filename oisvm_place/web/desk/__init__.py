@@ -1,0 +1,1 @@
+"""The page that labels a recording, without ROS."""
