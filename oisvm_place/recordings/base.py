@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ class Recording(ABC):
             f'{self.path} has its labels in its file names. To change them, `convert` it to a bag.'
         )
 
-    @property
+    @cached_property
     def labels_file(self) -> Path:
         """Where its labels are, or would be."""
         return labels_path(self.path)

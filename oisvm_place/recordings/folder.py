@@ -3,6 +3,7 @@
 A labels file in the folder takes the place of the folders' names.
 """
 
+import logging
 import math
 import os
 import re
@@ -19,7 +20,7 @@ from oisvm_place.labels import Spellings
 from oisvm_place.recordings.base import Recording, Seeker
 from oisvm_place.recordings.folder_poses import read_poses
 from oisvm_place.recordings.items import Frame
-from oisvm_place.recordings.label_rows import has_label_rows
+from oisvm_place.recordings.label_rows import why_no_labels_file
 from oisvm_place.recordings.labels import (
     SLACK_SECONDS,
     Interval,
@@ -66,12 +67,14 @@ class FolderRecording(Recording):
 
         yield Seeker(self._span, image_at)
 
-    @property
+    @cached_property
     def labels_file(self) -> Path:
         """A data set may have a labels.csv of its own kind, which is left alone."""
         usual = super().labels_file
-        taken = usual.exists() and not has_label_rows(usual)
-        return usual.with_name('stretches.csv') if taken else usual
+        if usual.exists() and (why := why_no_labels_file(usual)):
+            logging.getLogger(__name__).warning('Warning: %s Until then, it is not used.', why)
+            return usual.with_name('stretches.csv')
+        return usual
 
     @cached_property
     def _listed(self) -> list[Interval] | None:

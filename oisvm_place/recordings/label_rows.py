@@ -46,12 +46,13 @@ def read_label_rows(path: Path) -> list[LabelRow]:
     return rows
 
 
-def has_label_rows(path: Path) -> bool:
-    """Tell a labels file from another table."""
+def why_no_labels_file(path: Path) -> str:
+    """Return nothing for a file that is laid out as labels are, whatever its rows hold."""
     try:
-        return bool(_layout(path))
-    except InputError:
-        return False
+        _layout(path)
+    except InputError as error:
+        return str(error)
+    return ''
 
 
 def _layout(path: Path) -> tuple[str, int, list[int]]:

@@ -16,7 +16,14 @@ from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_IMAGE_PIXELS, check_limit
 from oisvm_place.recordings.base import Recording, Seeker
 from oisvm_place.recordings.items import Frame
-from oisvm_place.recordings.labels import Interval, Span, label_at, labels_path, read_labels
+from oisvm_place.recordings.labels import (
+    SLACK_SECONDS,
+    Interval,
+    Span,
+    label_at,
+    labels_path,
+    read_labels,
+)
 from oisvm_place.sensors.compressed import reduction
 
 VIDEO_SUFFIXES = ('.3gp', '.avi', '.m4v', '.mkv', '.mov', '.mp4', '.mpg', '.mts', '.webm', '.wmv')
@@ -64,7 +71,8 @@ class VideoRecording(Recording):
             yield Seeker((0, self.frame_count() * self._period), partial(self._image_at, video))
 
     def _image_at(self, video: cv2.VideoCapture, stamp: float) -> Image:
-        wanted = min(math.ceil((stamp - _FIRST_STAMP) / self._period), self.frame_count() - 1)
+        wanted = min(math.ceil((stamp - SLACK_SECONDS) / self._period), self.frame_count() - 1)
+        wanted = wanted if stamp > _FIRST_STAMP else 0
         for back in 0, 1, 4, 16, 64:  # The stated number of frames may be too high.
             video.set(cv2.CAP_PROP_POS_FRAMES, max(0, wanted - back))
             if video.grab():

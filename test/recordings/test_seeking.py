@@ -95,8 +95,9 @@ def test_a_labels_file_takes_the_place_of_a_folders_names(folder):
     assert [frame.label for frame in open_recording(folder).frames()] == ['lab'] * 6 + [None] * 54
 
 
-def test_a_folders_table_of_another_kind_is_neither_read_nor_replaced(folder):
+def test_a_folders_table_of_another_kind_is_neither_read_nor_replaced(folder, caplog):
     (folder / 'labels.csv').write_text('file,label\n0.png,lab\n')
     recording = open_recording(folder)
     assert {frame.label for frame in recording.frames()} == {'hall'}
     assert not recording.labels_file.exists()
+    assert 'labels.csv has no header' in caplog.text

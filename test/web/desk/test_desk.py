@@ -1,8 +1,13 @@
 """What lies behind the desk's page, without a browser."""
 
+import http.client
+import json
 import shutil
+import uuid
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -75,6 +80,32 @@ def test_a_labels_file_that_cannot_be_read_is_refused_and_left_alone(tmp_path, c
     assert main(['label', str(bag), '--no-browser']) == 1
     assert 'labels.csv, line 2' in capsys.readouterr().err
     assert (bag / 'labels.csv').read_text() == text
+
+
+def test_a_video_is_labeled_only_with_the_secret_and_only_as_makes_sense(label, walk, tmp_path):
+    path = tmp_path / 'walk.mp4'
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*'mp4v'), 10, (160, 120))
+    for frame in open_recording(walk).frames():
+        video.write(frame.image)
+    video.release()
+    link = urlsplit(label(path, '--no-browser').link)
+
+    def post(action, root=link.path, headers=(), **fields):
+        connection = http.client.HTTPConnection(link.netloc)
+        headers = {'Idempotency-Key': uuid.uuid4().hex, **dict(headers)}
+        connection.request('POST', root + action, json.dumps(fields), headers)
+        status = connection.getresponse().status
+        connection.close()
+        return status
+
+    stretch = {'start': 2, 'end': 3.95, 'label': ' küche '}
+    assert post('name', '/wrong/', **stretch) == 403
+    assert post('name', headers={'Origin': 'http://other.example'}, **stretch) == 403
+    for wrong in {'label': ' '}, {'label': 'x' * 999}, {'end': 1}, {'start': 50, 'end': 60}:
+        assert post('name', **stretch | wrong) == 400
+    assert [post('teach'), post('name', **stretch), post('save')] == [400, 200, 200]
+    labels = [frame.label for frame in open_recording(path).frames()]
+    assert labels == [None] * 20 + ['küche'] * 20 + [None] * 20
 
 
 def test_undo_goes_back_to_the_saved_labels_and_no_further():
