@@ -3,6 +3,7 @@
   <arg name="pose" default="pose" description="An Odometry or PoseWithCovarianceStamped topic, such as amcl_pose"/>
   <arg name="map" default="map" description="An OccupancyGrid topic, whose walls shape the rooms"/>
   <arg name="cues" default="" description="Such as crfh,sift; by default the model's, or the best installed"/>
+  <arg name="self_teach" default="" description="true lets a localized robot teach itself unknown views"/>
   <arg name="bag" default="" description="A recording to play in place of the sensor"/>
   <arg name="teach" default="" description="A labeled recording to play and teach first"/>
   <arg name="bag_topic" default="" description="The topic to read, if the bag has several"/>
@@ -36,6 +37,7 @@
     <param from="$(var params)"/>
     <param name="launch.cues" value="$(var cues)" type="str"/>
     <param name="launch.model_file" value="$(var model_file)" type="str"/>
+    <param name="launch.self_teach" value="$(var self_teach)" type="str"/>
     <param name="launch.web" value="$(var web)" type="str"/>
     <param name="launch.web_address" value="$(var web_address)" type="str"/>
     <param name="launch.web_port" value="$(var web_port)" type="str"/>

@@ -12,7 +12,7 @@ from oisvm_place.cli import model_cues, model_merge
 from oisvm_place.cli.models import open_store, settings_of
 from oisvm_place.cli.options import Commands, print_result
 from oisvm_place.errors import InputError
-from oisvm_place.teaching.wording import counted, described, relabeled
+from oisvm_place.teaching.wording import counted, described, forgot_self_taught, relabeled
 
 if TYPE_CHECKING:
     from oisvm_place.kernels.base import Kernel
@@ -41,6 +41,7 @@ def add_commands(commands: Commands) -> None:
     rename.add_argument('old')
     rename.add_argument('new')
     action('forget', _forget, 'erase every lesson of a label').add_argument('label')
+    action('forget-self-taught', _forget_self_taught, 'erase all that the robot taught itself')
     backup = action('backup', _backup, 'copy the model, also while a node uses it')
     backup.add_argument('copy', type=Path, nargs='?', help='default: a dated file beside it')
     labels = action('labels', _labels, 'write the lessons as labels for the recorded tour')
@@ -68,6 +69,7 @@ def _show(args: argparse.Namespace) -> None:
             lesson.conflict or '-',
         )
         for lesson in contents.lessons.values()
+        if not lesson.by_robot
     ]
     parts = [
         ' '.join(f'{name}:={value}' for name, value in settings.items() if value),
@@ -76,6 +78,9 @@ def _show(args: argparse.Namespace) -> None:
             [('label', 'lesson', 'samples', 'taught', 'disagreement', 'conflict'), *lessons]
         ),
     ]
+    if own := contents.by_robot:
+        samples = counted(sum(lesson.samples for lesson in own), 'sample')
+        parts.append(f'The robot taught itself {samples} in {_lessons(len(own))}.')
     listed = [asdict(x) | {'disagreement': shares[x.id]} for x in contents.lessons.values()]
     result = {'settings': settings, 'labels': labels, 'lessons': listed}
     print_result(args, result, '\n\n'.join(parts) if lessons else f'{args.model} has no lessons.')
@@ -113,6 +118,12 @@ def _forget(args: argparse.Namespace) -> None:
     print(f'Forgot {args.label} and its {_lessons(count)}. {BACKUPS_KEEP_IT}')
 
 
+def _forget_self_taught(args: argparse.Namespace) -> None:
+    with open_store(args.model, 'write') as store:
+        count = store.forget_self_taught()
+    print(forgot_self_taught(count))
+
+
 def _backup(args: argparse.Namespace) -> None:
     from oisvm_place.store.backup import back_up
 
@@ -127,7 +138,7 @@ def _labels(args: argparse.Namespace) -> None:
     if args.output and args.output.exists():
         raise InputError(f'{args.output} exists already. Move it, or choose another name.')
     with open_store(args.model) as store:
-        lessons = store.contents.lessons.values()
+        lessons = store.contents.by_people.lessons.values()
     if untimed := sum(lesson.start is None for lesson in lessons):
         print(f'Left out {_lessons(untimed)} whose images had no stamps.', file=sys.stderr)
     intervals = without_overlaps(

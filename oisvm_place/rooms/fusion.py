@@ -33,6 +33,11 @@ class PoseFusion:
         self._check = LostCheck()
         self._steadying = Steadying()
 
+    @property
+    def disputed(self) -> bool:
+        """Whether the poses of the last seconds may have been wrong."""
+        return self._check.disputed
+
     def fit_to_teach(self, pose: Pose | None) -> Pose | None:
         """A wrong pose in a lesson would put its room in the wrong place."""
         suspect = self._check.lost or self._check.doubt > SUSPECT_DOUBT
@@ -57,7 +62,7 @@ class PoseFusion:
             return camera
         here, share = rooms.room_and_share(pose, max(spread, LEAST_SPREAD))
         if here != camera.label and (
-            _named(mapped.contents) != _named(self._teacher.store.contents)
+            _named(mapped.contents) != _named(self._teacher.store.contents.by_people)
             or self._leaves_it_to(camera, rooms, pose, stamp)
         ):
             self._check.follow(pose, stamp)

@@ -9,6 +9,7 @@ from oisvm_place.sensors.pose import Pose
 # Seconds of full contradiction that make a robot lost.
 PATIENCE, PATIENCE_AFTER_A_JUMP = 2.0, 0.8
 AGREEMENT_SECONDS = 1.0  # Of agreement, that clear any doubt.
+DISPUTED = 0.5  # More doubt than a glance into the next room gives.
 FORGETTING_SECONDS = 10.0
 LONGEST_STEP = 1.0  # Seconds that one frame may speak for.
 JUMP_METERS = 0.75  # Beyond twice what the last speed explains.
@@ -31,6 +32,10 @@ class LostCheck:
     @property
     def trusted(self) -> bool:
         return not (self._unconfirmed or self.doubt)
+
+    @property
+    def disputed(self) -> bool:
+        return bool(self.lost or self._unconfirmed or self.doubt >= DISPUTED)
 
     def follow(self, pose: Pose, stamp: float) -> float:
         """Note the pose, and return the seconds that its frame speaks for."""

@@ -22,7 +22,7 @@ from oisvm_place.teaching.teacher import Teacher
 
 
 class Mapped(NamedTuple):
-    """A map of rooms, and the lessons that it was made from."""
+    """A map of rooms, and the lessons that it was made from: those of people."""
 
     rooms: RoomMap
     contents: Contents
@@ -96,8 +96,8 @@ class RoomMapper:
         self._worker.shutdown(cancel_futures=True)
 
     def _update(self) -> Mapped:
-        contents, grid, last = self._teacher.store.contents, self.grid, self.latest
-        if last and last.contents is contents and last.rooms.grid is grid:
+        contents, grid, last = self._teacher.store.contents.by_people, self.grid, self.latest
+        if last and last.contents.taught_alike(contents) and last.rooms.grid is grid:
             return last
         if grid is not self._maker.grid:
             self._maker = MapMaker(grid)

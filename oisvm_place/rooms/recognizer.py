@@ -27,6 +27,7 @@ from oisvm_place.rooms.occupancy import OccupancyGrid, read_map
 from oisvm_place.rooms.pictures import raw_of, with_picture
 from oisvm_place.rooms.room import Room
 from oisvm_place.rooms.room_map import RoomMap
+from oisvm_place.rooms.self_teaching import SelfTeacher
 from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.sensors.observation import Observation, checked_stamp
 from oisvm_place.sensors.pose import Pose
@@ -66,6 +67,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self._extractor = Extractor(self.settings)
         self._views: TaughtViews | None = None
         self.mapper, self._live = RoomMapper(self.teacher), live
+        self._self_teacher = SelfTeacher(self.teacher, cue_features.cue_kernel(self.settings), live)
         self.restart()
 
     def _for_a_new_model(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -79,6 +81,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
 
     def restart(self) -> None:
         """Let `observe` begin another stream of frames."""
+        self._self_teacher.finish()
         self._cameras = Cameras(cue_features.cue_kernel(self.settings))
         self._room = Room()
         self.stamp = self._sure_at = -math.inf  # The latest frame's, by the first camera's clock.
@@ -153,7 +156,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         own_stamp = source.clock.time_of(checked_stamp(stamp))
         self._clock = SharedClock() if self.teacher.silent else self._clock
         stamp = self.stamp = self._clock.time_of(camera, own_stamp, silence)
-        if self.wants(own_stamp, camera):
+        if fresh := self.wants(own_stamp, camera):
             seen = self.observation(features, stamp, pose, camera)
             pose, kept = seen.pose, self._fusion.fit_to_teach(seen.pose)
             jumped = self.teacher.remember(seen.sample, stamp, kept, camera, seen.raw)
@@ -167,13 +170,26 @@ class RoomRecognizer(Teachable[RoomSettings]):
         for each in self._cameras.active:
             if each.model is not self.teacher.model:
                 each.room = self._filtered(each, stamp)
-        room = self._fusion.answer(self._cameras.answer(), pose, stamp)
+        by_camera = self._cameras.answer()
+        room = self._fusion.answer(by_camera, pose, stamp)
+        if not self.settings.self_teach or self._fusion.disputed:
+            self._self_teacher.drop()
+        elif fresh and by_camera is source.room:  # Another camera may face a wall.
+            self._self_teacher.notice(seen._replace(stamp=stamp).checked(), room, stamp)
         if room.confidence >= SURE:
             self._sure_at = stamp
         elif any(each.sample for each in self._cameras.active):
             room = replace(room, unsure=stamp - self._sure_at >= self.settings.ask_after)
         self._room = room
         return room
+
+    def forget_self_taught(self) -> int:
+        """Erase every lesson that the robot taught itself, and return their number."""
+        return self.teacher.forget_self_taught().result()
+
+    def close(self, timeout: float | None = None) -> None:
+        self._self_teacher.finish()
+        super().close(timeout)
 
     def use_map(self, grid: OccupancyGrid | str | Path | None) -> None:
         """Let the rooms fill the free space of a map, such as Nav2's map.yaml."""
@@ -252,4 +268,5 @@ def _room(model: Model, state: RoomFilter, evidence: Evidence) -> Room:
         scores=dict(zip(model.labels, state.belief.tolist())),
         top_label=model.labels[int(evidence.scores.argmax())],
         novelty=evidence.novelty,
+        familiarity=evidence.familiarity,
     )

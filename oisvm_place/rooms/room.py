@@ -15,6 +15,7 @@ class Room:
     top_label: str = ''  # The best room for this frame alone, however unfamiliar it looks.
     novelty: float = 1.0  # 0 for a taught view, and 1 for one that is like none.
     unsure: bool = False  # Unknown or in doubt for a while, so a label would help.
+    familiarity: float = -1.0  # Of this frame alone: 0 is the limit for unknown.
     source: str = CAMERA  # What `label` rests on: 'camera' or 'pose'.
     camera_label: str = ''  # What `label` would be without any pose.
     lost: bool = False  # The camera keeps contradicting the pose, which is not used.

@@ -49,3 +49,9 @@ class RoomSettings(FilterSettings, TeachingSettings, SolverSettings, RateSetting
     keep_pictures: bool = setting(
         False, 'Store the picture of each taught frame, so that the cues can change', kept='always'
     )
+    self_teach: bool = setting(
+        False,
+        'Learn unknown views by itself, while well localized inside a room',
+        live=True,
+        kept='never',
+    )

@@ -13,6 +13,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.learners.thinning import thin
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.store.lesson import Lesson, Member
+from oisvm_place.store.robot_lessons import within_bounds
 
 MEMBERS_PER_SAMPLE = 4  # On average. Without a bound, teaching the same frames again would add up.
 
@@ -73,10 +74,10 @@ class Contents:
         return [m.pose for m in members if m.pose and self.lessons[m.lesson].label == label]
 
     def lesson(self, number: int | None) -> Lesson:
-        """Return the lesson with this id, or the latest one."""
+        """Return the lesson with this id, or the latest one that a person gave."""
         if not self.lessons:
             raise InputError('There are no lessons.')
-        latest = [*self.lessons][-1]
+        latest = [*(self.by_people.lessons or self.lessons)][-1]
         if number is not None and number not in self.lessons:
             raise InputError(f'There is no lesson {number!r}. The latest is {latest}.')
         return self.lessons[latest if number is None else number]
@@ -84,6 +85,24 @@ class Contents:
     @cached_property
     def by_uid(self) -> dict[str, Lesson]:
         return {lesson.uid: lesson for lesson in self.lessons.values()}
+
+    @property
+    def by_robot(self) -> list[Lesson]:
+        return [lesson for lesson in self.lessons.values() if lesson.by_robot]
+
+    @property
+    def by_people(self) -> 'Contents':
+        return self._without_the_robot or self
+
+    @cached_property
+    def _without_the_robot(self) -> 'Contents | None':
+        uids = {lesson.uid for lesson in self.by_robot}
+        return self.without(uids) if uids else None
+
+    def taught_alike(self, other: 'Contents') -> bool:
+        """Tell whether people have taught both the same."""
+        ours, theirs = self.by_people, other.by_people
+        return ours is theirs or (ours.lessons, ours.members) == (theirs.lessons, theirs.members)
 
     def without(self, uids: Container[str]) -> 'Contents':
         lessons = {n: lesson for n, lesson in self.lessons.items() if lesson.uid not in uids}
@@ -115,14 +134,17 @@ class Contents:
     ) -> 'Contents':
         """Drop redundant samples past `max_samples`, and empty lessons but the `unfinished` one.
 
-        For `every_lesson` to stay, its first sample does.
+        For `every_lesson` to stay, its first sample does. The robot's own samples go before any.
         """
         members = self.members
+        if self.by_robot:
+            members = within_bounds(self.lessons, self._members_in_order(), max_samples)
         if 0 < max_samples < len(members):
             backward = reversed([*members.items()] if every_lesson else [])
             first = {m.lesson: n for n, m in backward if not self.is_overruling(m)}
             spared = {*first.values()}
-            members = _fewer_relabelings(self._thinned(max_samples, spared), max_samples, spared)
+            thinned = replace(self, members=members)._thinned(max_samples, spared)
+            members = _fewer_relabelings(thinned, max_samples, spared)
         counts = Counter(m.lesson for m in members.values() if not self.is_overruling(m))
         lessons = {
             n: lesson if lesson.samples == counts[n] else replace(lesson, samples=counts[n])

@@ -172,12 +172,18 @@ class LessonStore:
     def undo(self, number: int | None) -> Lesson:
         """Erase a lesson, by default the latest."""
         lesson = self.contents.lesson(number)
-        self._erase([lesson])
+        self._erase([lesson, *self._resting_on(lesson)])
         return lesson
 
     def forget(self, label: str) -> int:
         """Erase the lessons of `label`, and count them."""
         self._erase(lessons := self._lessons_of(label))
+        return len(lessons)
+
+    def forget_self_taught(self) -> int:
+        """Erase the lessons that the robot taught itself, and count them."""
+        if lessons := self.contents.by_robot:
+            self._erase(lessons)
         return len(lessons)
 
     def rename(self, old: str, new: str) -> int:
@@ -191,7 +197,11 @@ class LessonStore:
         """Give one lesson, by default the latest, another label."""
         lesson = self.contents.lesson(number)
         others = [each.label for each in self.contents.lessons.values() if each is not lesson]
-        self._name([lesson], checked_label(label, self.kind, others))
+        label = checked_label(label, self.kind, others)
+        with self.transaction():
+            if label != lesson.label and (echoes := self._resting_on(lesson)):
+                self._erase(echoes)
+            self._name([self.contents.lessons[lesson.id]], label)
         return self.contents.lessons[lesson.id]
 
     def _name(self, lessons: Sequence[Lesson], label: str) -> None:
@@ -201,6 +211,11 @@ class LessonStore:
         }
         contents = replace(self.contents, lessons={**self.contents.lessons, **renamed})
         self.commit(contents.without_ended_conflicts())
+
+    def _resting_on(self, lesson: Lesson) -> list[Lesson]:
+        """Return the robot's own lessons that may have their label from a person's `lesson`."""
+        later = [each for each in self.contents.by_robot if each.sequence > lesson.sequence]
+        return [each for each in later if each.label == lesson.label and not lesson.by_robot]
 
     def _lessons_of(self, label: str) -> list[Lesson]:
         label = known_label(label, self.contents.labels)

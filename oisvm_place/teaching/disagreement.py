@@ -1,10 +1,12 @@
 """How much each lesson looks like those of other labels, so that a wrong one can be found."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from oisvm_place.kernels.base import Kernel
+from oisvm_place.arrays import Floats
+from oisvm_place.kernels.base import Kernel, Sample
 from oisvm_place.kernels.fusion import Fusion
 from oisvm_place.learners.thinning import evenly
 from oisvm_place.store.contents import Contents
@@ -15,8 +17,6 @@ SAMPLES = 400  # Of all lessons together, but at least one of each. Every pair i
 # also unlike the other lessons of its label, where the right one may have none.
 WEIGHT_WITHOUT_NAMESAKES = 0.5
 SECOND_OF_TWINS = 0.9
-# Matching local features would take seconds, and either of these ranks about as well.
-QUICK_CUES = ('embedding', 'crfh')
 
 
 def disagreement(store: LessonStore, kernel: Kernel) -> dict[int, float]:
@@ -38,7 +38,7 @@ def disagreement(store: LessonStore, kernel: Kernel) -> dict[int, float]:
         share = max(1, SAMPLES // len(taught))
         chosen = [np.array(ids)[evenly(len(ids), share)] for ids in taught.values()]
         samples = store.samples(np.concatenate(chosen))
-    gram = _quick(kernel)(samples, samples)
+    gram = _quick_gram(kernel, samples)
     distances = np.maximum(0, gram.diagonal()[:, None] + gram.diagonal() - gram - gram.T)
     sizes = [*map(len, chosen)]
     starts = np.cumsum([0, *sizes[:-1]])
@@ -59,9 +59,15 @@ def disagreement(store: LessonStore, kernel: Kernel) -> dict[int, float]:
     return result | _twins_in_order(contents, rivals, result)
 
 
-def _quick(kernel: Kernel) -> Kernel:
+def _quick_gram(kernel: Kernel, samples: Sequence[Sample]) -> Floats:
+    """Matching local features would take seconds, and a global cue ranks lessons about as well."""
     cues = kernel.kernels if isinstance(kernel, Fusion) else {}
-    return next((Fusion({cue: cues[cue]}) for cue in QUICK_CUES if cue in cues), kernel)
+    if 'patches' in cues:
+        means = np.array([sample['patches'].mean(axis=(0, 1)) for sample in samples])
+        means /= np.maximum(np.linalg.norm(means, axis=1, keepdims=True), 1e-12)
+        return means @ means.T
+    quick = (Fusion({cue: cues[cue]}) for cue in ('embedding', 'crfh') if cue in cues)
+    return next(quick, kernel)(samples, samples)
 
 
 def _twins_in_order(

@@ -8,7 +8,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.store.lesson import Lesson
 from oisvm_place.teaching.teacher import Teacher
 from oisvm_place.teaching.trainer import refused, then
-from oisvm_place.teaching.wording import counted, described, merged, relabeled
+from oisvm_place.teaching.wording import counted, described, forgot_self_taught, merged, relabeled
 
 T = TypeVar('T')
 
@@ -50,6 +50,9 @@ class Operations:
     def forget(self, label: str) -> Future[Reply]:
         forgetting = self._teacher.forget(label)
         return _reply(forgetting, lambda n: f'Forgot {counted(n, "lesson")} of {label}.')
+
+    def forget_self_taught(self) -> Future[Reply]:
+        return _reply(self._teacher.forget_self_taught(), forgot_self_taught)
 
     def backup(self) -> Future[Reply]:
         return _reply(self._teacher.backup(), lambda path: f'Saved a copy as {path}')

@@ -41,6 +41,7 @@ class _OpenLesson:
     label: str
     uid: str = field(default_factory=lambda: uuid.uuid4().hex)
     is_correction: bool = False
+    by_robot: bool = False
     open_start: bool = False  # No start was given, so its first samples may be of another place.
     begun: bool = False
     failed: bool = False
@@ -154,6 +155,19 @@ class Teacher:
     def teach_observations(self, seen: Iterable[Observation], label: str) -> Future[Lesson]:
         return self._lesson(_OpenLesson(label), lambda: [each.checked() for each in seen])
 
+    def teach_itself(self, seen: Sequence[Observation], label: str) -> Future[Lesson]:
+        """Add a lesson that no person gave. It is refused while theirs fill the model."""
+
+        def notice_failure(lesson: Future[Lesson]) -> None:
+            if error := lesson.exception():
+                self._trainer.failure = f'A self-taught lesson failed: {error}'
+
+        if 0 < self.settings.max_samples <= len(self.store.contents.by_people.training_set.ids):
+            return refused(InputError('The lessons of people take all of max_samples.'))
+        lesson = self._add(_OpenLesson(label, by_robot=True), seen, last=True)
+        lesson.add_done_callback(notice_failure)
+        return lesson
+
     def teach_recording(self, labeled: Iterable[tuple[str | None, Observation]]) -> list[Lesson]:
         """Make a lesson of each run of one label, in bounded memory: all of them, or none."""
         lessons = []
@@ -200,6 +214,10 @@ class Teacher:
     def forget(self, label: str) -> Future[int]:
         """Erase the lessons of `label`, and count them."""
         return self._trainer.edit(lambda: self.store.forget(label))
+
+    def forget_self_taught(self) -> Future[int]:
+        """Erase the lessons that the robot taught itself, and count them."""
+        return self._trainer.edit(self.store.forget_self_taught)
 
     def rename(self, old: str, new: str) -> Future[int]:
         """Rename `old`, or merge it into `new` if that exists, and count its lessons."""
@@ -301,7 +319,7 @@ class Teacher:
 
         def change() -> Lesson:
             stored = store.resume(lesson.uid) if begun else store.begin(lesson.uid, lesson.label)
-            stored = replace(stored, map_id=self.map_id or stored.map_id)
+            stored = replace(stored, map_id=self.map_id or stored.map_id, by_robot=lesson.by_robot)
             new, meant = runs, Meaning()
             if lesson.is_correction and (interpret := self._spec.interpret):
                 said = stored.label, runs, lesson.open_start

@@ -21,3 +21,7 @@ def merged(changes: Any) -> str:
     text += f', relabeled {changes.relabeled}' * bool(changes.relabeled)
     thinned = f' To stay within max_samples, {counted(changes.thinned, "sample")} had to go.'
     return f'{text}.{thinned * bool(changes.thinned)}'
+
+
+def forgot_self_taught(count: int) -> str:
+    return f'Forgot {counted(count, "self-taught lesson")}.'

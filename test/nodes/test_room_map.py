@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
+from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from oisvm_place import RoomRecognizer, srv
@@ -94,3 +95,10 @@ def test_a_recordings_map_is_played_to_the_learner_alone(robot):
     assert not robot.finish('player', subject='place', teach=str(TOUR), speed=0.0)
     assert robot.probe.call(srv.RoomAt, 'place/room_at', x=0.2, y=5.0).label == 'kitchen'
     assert not robot.probe.node.count_publishers('map')
+
+
+def test_forgetting_what_is_self_taught_spares_the_lessons_of_people(mapped):
+    before = mapped.probe.call(srv.ListLabels, 'place/labels').samples
+    reply = mapped.probe.call(Trigger, 'place/forget_self_taught')
+    assert (reply.success, reply.message) == (True, 'Forgot 0 self-taught lessons.')
+    assert mapped.probe.call(srv.ListLabels, 'place/labels').samples == before

@@ -31,6 +31,9 @@ COMMANDS = {
         'rename', 'Rename', 'Rename or merge a label.', {'OLD': 'old_label', 'NEW': 'new_label'}
     ),
     'forget': Command('forget', 'Label', 'Erase every lesson of NAME.', NAME),
+    'forget_self_taught': Command(
+        'forget_self_taught', 'Trigger', 'Erase all that the robot taught itself.', {}, 'place'
+    ),
     'labels': Command('labels', 'ListLabels', 'List what has been taught.'),
     'lessons': Command('lessons', 'ListLessons', 'List the lessons, and how much each disagrees.'),
     'backup': Command('backup', 'Trigger', 'Copy the model file.'),
@@ -58,7 +61,7 @@ def usage(name: str) -> str:
 def help_text(names: Iterable[str]) -> str:
     rows = [('NAME', 'Teach NAME for the moment of your first keystroke.')]
     rows += [(usage(name), COMMANDS[name].help) for name in names]
-    return '\n'.join(f'{words:18}{effect}' for words, effect in rows)
+    return '\n'.join(f'{words:19} {effect}' for words, effect in rows)
 
 
 def parse(line: str, commands: dict[str, Command]) -> tuple[str, dict[str, Any]]:

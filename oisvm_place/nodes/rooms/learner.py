@@ -4,6 +4,7 @@ from array import array
 from concurrent.futures import Future
 
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
 from oisvm_place import msg, srv
 from oisvm_place.errors import InputError
@@ -21,6 +22,7 @@ from oisvm_place.nodes.rooms.settings import LearnerParameters
 from oisvm_place.rooms.recognizer import RoomRecognizer
 from oisvm_place.sensors.messages import stamp_of
 from oisvm_place.sensors.serialized import LOCALIZATION, ODOMETRY
+from oisvm_place.teaching.operations import Operations
 
 
 class LearnerNode(TeachableNode[LearnerParameters]):
@@ -35,6 +37,8 @@ class LearnerNode(TeachableNode[LearnerParameters]):
             from oisvm_place.nodes.rooms.page import serve_rooms  # aiohttp is slow to import.
 
             self._page = serve_rooms(self, self._recognizer, self.map)
+        do = Operations(self.teacher)
+        self._offer_operation(Trigger, 'forget_self_taught', lambda _: do.forget_self_taught())
         self._rooms = self.create_publisher(msg.Room, 'place/room', 10)
         self._requests = self.create_publisher(msg.Room, 'place/label_request', 1)
         self._names = self.create_publisher(String, 'place/room_name', latched())

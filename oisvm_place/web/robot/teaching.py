@@ -72,7 +72,8 @@ class TeachingPage:
                 {'label': label, 'color': hex_color(label), 'samples': samples}
                 for label, samples in teacher.labels().items()
             ]
-            latest = [_lesson_values(lesson) for lesson in teacher.lessons()[-1:]]
+            given = [*teacher.store.contents.by_people.lessons.values()]
+            latest = [_lesson_values(lesson) for lesson in given[-1:]]
             self.feed.publish('model', {'labels': labels, 'latest': latest, 'n': self._revision})
         if teacher.silent:
             self.feed.publish('view', {'silent': True})
