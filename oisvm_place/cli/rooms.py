@@ -88,7 +88,11 @@ def _evaluate(args: argparse.Namespace) -> None:
         if not evaluation.single.samples:
             raise InputError('No frame of the test recordings has a label to score against.')
         result = evaluation.result()
-    figures = percent_table(result, MEANINGS, digits=1)
+    shown = dict(result)
+    if 'camera' in shown:  # A frame on its own has no pose.
+        single = {key: shown.pop(key) for key in ('accuracy', 'balanced_accuracy')}
+        shown['camera'] = shown['camera'] | single
+    figures = percent_table(shown, MEANINGS, digits=1)
     size = f'{result["samples"]} frames tested; the model has {result["model_size"]} basis vectors.'
     print_result(args, result, f'{evaluation.single.table()}\n\n{size}\n{figures}')
 

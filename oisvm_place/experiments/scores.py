@@ -110,6 +110,6 @@ def percent_table(result: Mapping[str, Any], meanings: Mapping[str, str], digits
     rows = [
         (meaning, *(f'{each[key]:.{digits}%}' if key in each else '' for each in columns))
         for key, meaning in meanings.items()
-        if result.get(key) is not None
+        if any(each.get(key) is not None for each in columns)
     ]
     return text_table([('', 'with poses', 'camera alone'), *rows] if camera else rows)
