@@ -27,7 +27,8 @@ LOYALTY = 1.5  # The present answer stays until another's claim is this many tim
 class Camera:
     """One stream of frames, with the answer that it would give alone."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, name: str, kernel: Kernel) -> None:
+        self.name = name
         self.clock = StreamClock()
         self.limiter = RateLimiter(0)
         self.standing = StandingCheck(kernel)
@@ -61,7 +62,7 @@ class Cameras:
             if len(self._cameras) == MAX_CAMERAS:
                 self._cameras = {n: x for n, x in self._cameras.items() if x in self.active}
             check_limit('cameras', len(self._cameras) + 1, MAX_CAMERAS)
-            self._cameras[name] = Camera(self._kernel)
+            self._cameras[name] = Camera(name, self._kernel)
         return self._cameras[name]
 
     def saw(

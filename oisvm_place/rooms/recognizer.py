@@ -16,12 +16,13 @@ from oisvm_place.features import cues as cue_features
 from oisvm_place.features.cues import Extractor, Features
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.solver import Solver
+from oisvm_place.rooms import pose_estimate
 from oisvm_place.rooms.cameras import Camera, Cameras
 from oisvm_place.rooms.corrections import meaning
 from oisvm_place.rooms.evidence import Evidence, Match, TaughtViews
 from oisvm_place.rooms.filter import RoomFilter
 from oisvm_place.rooms.fusion import PoseFusion
-from oisvm_place.rooms.mapper import RoomMapper
+from oisvm_place.rooms.mapper import Mapped, RoomMapper
 from oisvm_place.rooms.novelty import novelty_limit, probes
 from oisvm_place.rooms.occupancy import OccupancyGrid, read_map
 from oisvm_place.rooms.pictures import raw_of, with_picture
@@ -30,7 +31,7 @@ from oisvm_place.rooms.room_map import RoomMap
 from oisvm_place.rooms.self_teaching import SelfTeacher
 from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.sensors.observation import Observation, checked_stamp
-from oisvm_place.sensors.pose import Pose
+from oisvm_place.sensors.pose import Fix, Pose
 from oisvm_place.sensors.shared_clock import SharedClock
 from oisvm_place.settings import check_signature
 from oisvm_place.store.lesson import Lesson
@@ -190,6 +191,30 @@ class RoomRecognizer(Teachable[RoomSettings]):
     def close(self, timeout: float | None = None) -> None:
         self._self_teacher.finish()
         super().close(timeout)
+
+    def estimate_pose(self, image: Image | Features, camera: str = '') -> Fix | None:
+        """Return where in the map this image was taken, or None when that is not sure."""
+        return self._estimated(self.mapper.current().result(), self.sample(image), camera)
+
+    def present_pose(self, mapped: Mapped) -> Fix | None:
+        """Estimate the pose from the latest frames that were observed."""
+        taught = {member.sensor for member in mapped.contents.training_set.members}
+        active = self._cameras.active
+        cameras = [each for each in active if each.name in taught] or active[:1]
+        poses = (self._estimated(mapped, each.sample, each.name) for each in cameras)
+        return min(filter(None, poses), key=lambda pose: pose.spread or 0, default=None)
+
+    def _estimated(
+        self, mapped: Mapped, sample: dict[str, Array] | None, camera: str
+    ) -> Fix | None:
+        model = self.teacher.model
+        if sample is None or not model.labels:
+            return None
+        if self._evidence(model, sample).familiarity < pose_estimate.LEAST_FAMILIARITY:
+            return None
+        return pose_estimate.estimated_pose(
+            model, mapped, sample, camera, self.settings.sift_upright
+        )
 
     def use_map(self, grid: OccupancyGrid | str | Path | None) -> None:
         """Let the rooms fill the free space of a map, such as Nav2's map.yaml."""

@@ -44,7 +44,7 @@ def test_a_line_that_fits_no_command_is_refused(line):
 
 
 def test_commands_and_labels_are_completed():
-    typed = '/rel', 'K', '/tour m', '/rename m', '/relabel 2 k', '/undo '
+    typed = '/rela', 'K', '/tour m', '/rename m', '/relabel 2 k', '/undo '
     assert [completions(text, COMMANDS, LABELS) for text in typed] == [
         ['/relabel'],
         ['kitchen'],

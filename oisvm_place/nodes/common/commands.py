@@ -42,6 +42,7 @@ COMMANDS = {
     'locate': Command('locate', 'Locate', 'Say where NAME is.', NAME, 'place'),
     'go_to': Command('go_to', 'Locate', 'Send Nav2 a goal in NAME.', NAME, 'place'),
     'room_at': Command('room_at', 'RoomAt', 'Name the room there.', {'X': 'x', 'Y': 'y'}, 'place'),
+    'relocalize': Command('relocalize', 'Trigger', 'Set the pose from the camera.', {}, 'place'),
     'new_drive': Command('new_drive', 'Trigger', 'Begin another pipe.', {}, 'pipe'),
     'help': Command('', '', 'Show this.'),
     'quit': Command('', '', 'Leave. Tab completes, ↑ recalls, and Esc clears the line.'),

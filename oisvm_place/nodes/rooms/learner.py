@@ -17,6 +17,7 @@ from oisvm_place.nodes.common.teachable import TeachableNode, given
 from oisvm_place.nodes.rooms.camera_settings import TOPIC, settings_message
 from oisvm_place.nodes.rooms.markers import RoomMarkers
 from oisvm_place.nodes.rooms.messages import BLANK, features_from
+from oisvm_place.nodes.rooms.relocalization import offer_relocalize
 from oisvm_place.nodes.rooms.room_map import MapInterface
 from oisvm_place.nodes.rooms.settings import LearnerParameters
 from oisvm_place.rooms.recognizer import RoomRecognizer
@@ -32,6 +33,7 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         super().__init__('learner_node', stop)
         self._recognizer: RoomRecognizer = self.open(RoomRecognizer, LearnerParameters)
         self.map = MapInterface(self, self._recognizer.mapper)
+        offer_relocalize(self, self._recognizer)
         self._page = None
         if self.settings.web:
             from oisvm_place.nodes.rooms.page import serve_rooms  # aiohttp is slow to import.
