@@ -152,7 +152,8 @@ def test_a_launch_file_starts_real_executables_with_real_parameters_and_topics(g
         node = element.get('exec')
         assert os.access(executable(node), os.X_OK)
         assert element.get('on_exit') == (None if node == 'player' else 'shutdown')
-        known = graph.parameters('learner_node' if node == 'camera_node' else node)
+        known = graph.parameters(node)
+        known |= graph.parameters('learner_node') if node == 'camera_node' else {}
         for parameter in element.findall('param[@name]'):
             assert parameter.get('name').removeprefix(FROM_LAUNCH) in known
         topics = graph.names('probe', 'publisher') if node == 'player' else topics_of(node, 'in')

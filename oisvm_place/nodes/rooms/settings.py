@@ -9,7 +9,7 @@ from oisvm_place.settings import setting
 
 @dataclass(frozen=True)
 class CameraParameters(ThreadSettings, RateSettings):
-    more_images: tuple[str, ...] = setting((), 'The topics of further cameras, beside `image`')
+    more_images: tuple[str, ...] = setting((), 'The topics of any further cameras')
     embedding_model: str = setting(
         '', "This machine's copy of the learner's ONNX model. Empty means the learner's path"
     )
