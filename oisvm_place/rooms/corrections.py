@@ -60,6 +60,7 @@ class _Matches:
         views, positions = TaughtViews(model), model.predictor.positions
         self._labels = model.labels
         self._evidence = [views.evidence(frame, settings) for frame in frames]
+        self.least = 0 if len(model.labels) >= LEAST_ROOMS else CLEAR_FAMILIARITY  # Familiarity.
         self.rows = model.predictor.store.rows(frames)
         self.rooms = np.array(model.labels)[model.classes[positions]]
         self.lessons = model.taught_by[positions]
@@ -95,7 +96,7 @@ def _frames_behind(matches: _Matches, here: set[str]) -> int:
         strength = matches.strength(room)
         before = strength[early].mean()
         leaving = strength[-1] < before / FADING or matches.nearest(slice(-1, None)) != room
-        if room not in here and leaving and matches.familiarity(room, early) >= 0:
+        if room not in here and leaving and matches.familiarity(room, early) >= matches.least:
             return int(np.flatnonzero(strength[:-1] > LEFT * before).max(initial=-1)) + 1
     return 0
 
@@ -113,7 +114,7 @@ def _contradicted(
     room = matches.nearest(present)
     familiarity = matches.familiarity(room, present)
     clear = familiarity >= CLEAR_FAMILIARITY
-    if room == label or familiarity < 0 or not (clear or len(model.labels) >= LEAST_ROOMS):
+    if room == label or familiarity < matches.least:
         return None, ()
     strength, runner_up = matches.strength(room), matches.others(room).max(axis=1)
     ahead = matches.best(room) - runner_up > (0 if clear else LEAD) * strength
