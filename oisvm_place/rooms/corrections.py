@@ -129,9 +129,11 @@ def _contradicted(
     gram = kernel(frames, store.samples(ids))
     nearest = gram.argmax(axis=1)
     # The rooms on either side of a door both look like the end of a lesson.
-    inside = np.minimum(nearest, len(ids) - 1 - nearest) >= min(END_FRAMES, len(ids) // 4)
+    depth, end = np.minimum(nearest, len(ids) - 1 - nearest), min(END_FRAMES, len(ids) // 4)
+    inside = depth >= end
     inside |= contents.lessons[number].by_robot  # It teaches itself no view near a door.
-    holding = strength[-1] >= FADING * np.median(strength)
+    # Past the door, frame after frame matches the very end.
+    holding = strength[-1] >= FADING * np.median(strength) and depth[present].max() >= end // 2
     if not (inside[present].all() or (holding and (inside & ahead).sum() >= PRESENT)):
         return None, ()
     halfway = (gram.max(axis=1) + runner_up) / 2

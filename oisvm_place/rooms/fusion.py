@@ -62,7 +62,7 @@ class PoseFusion:
             return camera
         here, share = rooms.room_and_share(pose, max(spread, LEAST_SPREAD))
         if here != camera.label and (
-            _named(mapped.contents) != _named(self._teacher.store.contents.by_people)
+            _named(mapped.contents) != _named(self._teacher.store.contents)
             or self._leaves_it_to(camera, rooms, pose, stamp)
         ):
             self._check.follow(pose, stamp)
@@ -73,15 +73,14 @@ class PoseFusion:
         if not here:
             return replace(camera, label='', confidence=0.0, source=POSE)
         confidence = AT_BORDER + (INSIDE - AT_BORDER) * share * (1 - self._check.doubt)
+        undisputed = not self.disputed and (not self._check.doubt or camera.label in ('', here))
         return replace(
             camera,
             label=here,
             confidence=confidence,
             scores=_leaning(camera.scores, self._model.labels, here, confidence),
             source=POSE,
-            well_inside=self._check.trusted
-            and spread <= SHARP_SPREAD
-            and rooms.is_well_inside(pose),
+            well_inside=undisputed and spread <= SHARP_SPREAD and rooms.is_well_inside(pose),
         )
 
     def _leaves_it_to(self, camera: Room, rooms: RoomMap, pose: Pose, stamp: float) -> bool:

@@ -30,10 +30,6 @@ class LostCheck:
         self._speed = math.inf
 
     @property
-    def trusted(self) -> bool:
-        return not (self._unconfirmed or self.doubt)
-
-    @property
     def disputed(self) -> bool:
         return bool(self.lost or self._unconfirmed or self.doubt >= DISPUTED)
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -70,6 +71,16 @@ def test_it_learns_a_changed_room_leaves_the_map_alone_and_forgets_it_again(room
     count = len(self_taught(rooms))
     assert rooms.forget_self_taught() == count
     assert rooms.lessons() == lessons and named(rooms, changed) < 0.1
+
+
+def test_a_live_one_answers_from_the_pose_and_keeps_its_lessons(model, changed, tmp_path):
+    path = shutil.copy(model, tmp_path)
+    with RoomRecognizer(model_file=path, live=True, silence_seconds=600, self_teach=True) as rooms:
+        rooms.use_map(BUILDING.map())
+        answers = drive(rooms, changed)[5:-5]
+        assert {(room.label, room.source) for room in answers} == {('kitchen', 'pose')}
+    with RoomRecognizer(model_file=path) as rooms:
+        assert self_taught(rooms) and not rooms.settings.self_teach
 
 
 def test_it_is_off_by_default(model, changed):
