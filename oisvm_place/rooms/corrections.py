@@ -97,7 +97,10 @@ def _frames_behind(matches: _Matches, here: set[str]) -> int:
         before = strength[early].mean()
         leaving = strength[-1] < before / FADING or matches.nearest(slice(-1, None)) != room
         if room not in here and leaving and matches.familiarity(room, early) >= matches.least:
-            return int(np.flatnonzero(strength[:-1] > LEFT * before).max(initial=-1)) + 1
+            showing = np.flatnonzero(strength[:-1] > LEFT * before).tolist()
+            if matches.least:  # Few other rooms give a strength no floor to fall to.
+                showing = [n for n in showing if matches.familiarity(room, slice(n, n + 1)) >= 0]
+            return max(showing, default=-1) + 1
     return 0
 
 
