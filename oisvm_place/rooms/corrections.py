@@ -60,7 +60,9 @@ class _Matches:
         views, positions = TaughtViews(model), model.predictor.positions
         self._labels = model.labels
         self._evidence = [views.evidence(frame, settings) for frame in frames]
-        self.least = 0 if len(model.labels) >= LEAST_ROOMS else CLEAR_FAMILIARITY  # Familiarity.
+        # Among few rooms, or with no geometry to check, a slight familiarity proves nothing.
+        self.weak = len(model.labels) < LEAST_ROOMS or not any(e.match for e in self._evidence)
+        self.least = CLEAR_FAMILIARITY if self.weak else 0
         self.rows = model.predictor.store.rows(frames)
         self.rooms = np.array(model.labels)[model.classes[positions]]
         self.lessons = model.taught_by[positions]
@@ -98,7 +100,7 @@ def _frames_behind(matches: _Matches, here: set[str]) -> int:
         leaving = strength[-1] < before / FADING or matches.nearest(slice(-1, None)) != room
         if room not in here and leaving and matches.familiarity(room, early) >= matches.least:
             showing = np.flatnonzero(strength[:-1] > LEFT * before).tolist()
-            if matches.least:  # Few other rooms give a strength no floor to fall to.
+            if matches.weak:
                 showing = [n for n in showing if matches.familiarity(room, slice(n, n + 1)) >= 0]
             return max(showing, default=-1) + 1
     return 0

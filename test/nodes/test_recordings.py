@@ -48,4 +48,6 @@ def test_a_model_from_the_command_line_gives_the_same_labels_in_the_node(robot, 
     for node in ['camera_node', 'learner_node']:
         robot.start(node, model_file=model)
     rooms = answers_to(robot, len(expected), bag=BAGS / 'rooms_test')
-    assert [(r.top_label, r.label) for r in rooms] == [(r.top_label, r.label) for r in expected]
+    assert [(r.top_label, r.camera_label) for r in rooms] == [
+        (r.top_label, r.label) for r in expected
+    ]
