@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from oisvm_place import PipeInspector
+from oisvm_place import PipeInspector, Pose
 from oisvm_place.cli.main import main
 from oisvm_place.errors import InputError
 from oisvm_place.features.cloud import Cloud
@@ -36,7 +37,7 @@ INTRUSION = Defect('intrusion', 1.6, 0.15, 0.08, math.pi / 3, 0.4)  # At two o'c
 
 @cache
 def clouds(lidar, step=0.04):
-    drive = Drive(1, noise=0.003, pipework=Pipework())
+    drive = Drive(1, noise=0.003, pipework=Pipework(joints=1.2, ovality=1))
     return list(drive.clouds(lidar, [INTRUSION], np.arange(0, 2.8, step)))
 
 
@@ -59,7 +60,7 @@ def assert_only_the_intrusion(findings):
     assert finding.depth == pytest.approx(0.08, abs=0.015)
 
 
-@pytest.mark.parametrize('name', ['axial'])
+@pytest.mark.parametrize('name', LIDARS)
 def test_every_mounting_and_pattern_finds_the_defect_once_at_its_place(name):
     states, findings = inspected(clouds(LIDARS[name]))
     assert_only_the_intrusion(findings)
@@ -67,9 +68,14 @@ def test_every_mounting_and_pattern_finds_the_defect_once_at_its_place(name):
     assert findings[0].clock_reference == 'imu'
 
 
-@pytest.mark.parametrize('name', ['axial'])
+@pytest.mark.parametrize('name', ['axial', 'upright', 'ahead'])
 def test_the_usual_mountings_need_no_transform(name):
     assert_only_the_intrusion(inspected(changed(clouds(LIDARS[name]), np.array))[1])
+
+
+def test_a_setting_says_that_the_sensor_looks_back():
+    sweeps = changed(clouds(Lidar3D('rosette', mounting=(0, 0, 180))), np.array)
+    assert_only_the_intrusion(inspected(sweeps, sensor_faces='backward')[1])
 
 
 def test_a_fast_robot_gets_every_slice_once_and_misses_nothing_between_its_clouds():
@@ -94,6 +100,17 @@ def test_without_odometry_each_cloud_is_one_scan():
     assert len(list(sections(sweeps, PipeSettings()))) == len(sweeps)
     (finding,) = inspected(sweeps)[1]
     assert (finding.unit, finding.start) == ('s', pytest.approx(4.1, abs=0.2))
+
+
+def test_missing_returns_and_the_robots_own_mast_are_no_defect():
+    random = np.random.default_rng(0)
+    missing = np.repeat([[0, 0, 0], [np.nan, 1, 0], [np.inf, 0, 0], [0, 3e38, 0]], 900, axis=0)
+
+    def spoiled(points):
+        mast = random.normal([-0.15, 0.05, 0], [0.004, 0.004, 0.02], (300, 3))
+        return np.vstack([points, missing, mast])
+
+    assert_only_the_intrusion(inspected(changed(clouds(UPRIGHT), spoiled))[1])
 
 
 def room(lidar, seed):
@@ -133,16 +150,13 @@ def surveyed(folder, sweeps):
         for sweep in sweeps:
             bag.sweep(sweep)
     assert main(['pipes', 'inspect', str(folder / 'bag'), '--output', str(folder)]) == 0
-    return [
-        list(csv.DictReader((folder / name).read_text('utf-8-sig').splitlines()))
-        for name in ('findings.csv', 'profile.csv')
-    ]
+    return list(csv.DictReader((folder / 'findings.csv').read_text('utf-8-sig').splitlines()))
 
 
 def test_a_bag_of_clouds_is_inspected_and_a_bad_one_skipped_with_its_cause(tmp_path):
     sweeps = list(clouds(AXIAL))
     sweeps[9] = replace(sweeps[9], scan=Cloud.of(np.empty((0, 3))))
-    (finding,), _ = surveyed(tmp_path, sweeps)
+    (finding,) = surveyed(tmp_path, sweeps)
     assert float(finding['start']) == pytest.approx(1.6, abs=0.05)
     assert 'The cloud is empty' in (tmp_path / 'report.html').read_text()
 
@@ -153,3 +167,20 @@ def test_a_bag_with_scans_and_clouds_gives_its_scans_unless_the_clouds_are_chose
         bag.sweep(next(Drive(scans=1).sweeps()))
     assert not isinstance(next(open_recording(tmp_path / 'bag').sweeps()).scan, Cloud)
     assert isinstance(next(open_recording(tmp_path / 'bag', 'points').sweeps()).scan, Cloud)
+
+
+@pytest.mark.parametrize('view', [0.1, 2.1])
+def test_a_real_tunnel_has_its_true_width_and_height(data, tmp_path, view):
+    points = np.load(data / 'ringo-tunnel.npz')['points']
+    stations, sweeps, sizes = np.unique(points[:, 0]), [], []
+    for station in stations.tolist():
+        sizes.append(np.ptp(points[points[:, 0] == station, 1:], axis=0))
+        cloud = Cloud.of(points[np.abs(points[:, 0] - station) < view] - [station, 0, 1.5])
+        sweeps.append(Sweep(100 + station, cloud, None, Pose(station, 0, 0, 'odom')))
+    surveyed(tmp_path, sweeps)
+    states, _ = inspected(open_recording(tmp_path / 'bag').sweeps())
+    measured = np.nanmedian([(state.width, state.height) for state in states], axis=0)
+    assert measured == pytest.approx(np.median(sizes, axis=0), rel=0.02)
+    assert np.mean([state.seen for state in states]) >= 90
+    report = (tmp_path / 'report.html').read_text('utf-8')
+    assert int(re.search(r'(\d+)% of the wall was seen', report)[1]) >= 90
