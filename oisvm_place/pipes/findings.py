@@ -6,7 +6,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.classifier import Evidence, ScanClassifier
 from oisvm_place.pipes.correction import Correction
-from oisvm_place.pipes.geometry.profile import LASTING, LOCAL, Departure, Profile
+from oisvm_place.pipes.geometry.profile import LASTING, LOCAL, SIZE, Departure, Profile
 from oisvm_place.pipes.geometry.profiler import IN_A_MANHOLE
 from oisvm_place.pipes.learning import lesson_label
 from oisvm_place.pipes.results import Feature, Finding
@@ -62,7 +62,7 @@ class Findings:
         for departure, witness in zip(profile.departures, evidence):
             self._extend(reading, profile, departure, witness)
         if profile.local_became is not None and LOCAL in self._open:
-            self._hand_over(profile.local_became, profile.down)
+            self._hand_over(profile.local_became, profile)
 
     def finish(self) -> None:
         """End the findings under the sensor."""
@@ -150,12 +150,10 @@ class Findings:
             passing.published_at = reading.path
             passing.track = self._publish(passing.track)
 
-    def _hand_over(self, channel: str, down: float) -> None:
+    def _hand_over(self, channel: str, profile: Profile) -> None:
         """Let the local track go on in another channel, or withdraw it as a harmless floor."""
         passing = self._open[LOCAL]
-        off_floor = math.remainder(passing.track.worst.extent.clock * math.pi / 6 - down, math.tau)
-        if channel != LASTING and abs(off_floor) > math.pi / 4:
-            self._close(LOCAL)
+        if channel != LASTING and not _is_part_of(channel, passing.track, profile):
             return
         if (heir := self._open.get(channel)) and not heir.track.id:
             del self._open[channel]
@@ -163,7 +161,7 @@ class Findings:
             passing.track.become(channel)
             passing.reach, self._open[channel] = _LONG_REACH, self._open.pop(LOCAL)
             return
-        passing.track.withdrawn = not channel
+        passing.track.withdrawn = channel in ('', SIZE)
         self._close(LOCAL)
 
     def _close(self, channel: str) -> None:
@@ -224,6 +222,16 @@ def _has_left(passing: _Passing, reading: Reading) -> bool:
         return True
     gone = reading.path - track.latest.path
     return (gone > passing.reach and clean >= 2) or (gone > _LONG_REACH and clean >= 1)
+
+
+def _is_part_of(channel: str, track: Track, profile: Profile) -> bool:
+    """Tell whether a local track can have been the wall loss, or else the floor."""
+    extent = track.worst.extent
+    if channel == SIZE:
+        return abs(extent.depth) < 1.3 * profile.wall_loss + 2 * profile.noise
+    aside = abs(math.remainder(extent.clock * math.pi / 6 - profile.down, math.tau))
+    deeper = abs(extent.depth) > 1.3 * profile.level + profile.noise and not extent.at_least
+    return aside <= math.pi / 4 and not deeper
 
 
 def _alike(one: Track, other: Track) -> bool:

@@ -197,7 +197,7 @@ def test_a_model_file_scores_as_its_lessons_do_and_is_left_alone(pipes):
     assert Path('m').read_bytes() == before
     assert direct['samples'] == 550
     assert direct['defect_accuracy'] > 0.97
-    assert direct['balanced_accuracy'] > 0.89  # A deformation's ends are within the limit.
+    assert direct['balanced_accuracy'] > 0.9
 
 
 def test_scores_are_those_of_a_count_by_hand(pipes):

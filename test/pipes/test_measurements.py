@@ -64,6 +64,7 @@ def test_other_shapes_need_no_setting(survey, shape, height):
         ('silt', 0.15, -1, 'sediment', 'level'),
         ('water', 0.12, 3, 'water', 'level'),
         ('lining', 0.03, 3, 'lining', 'lining'),
+        ('wall loss', 0.025, 3, 'wall loss', 'wall_loss'),
     ],
 )
 def test_a_long_defect_is_measured_to_its_end_and_hides_no_other(
@@ -77,11 +78,23 @@ def test_a_long_defect_is_measured_to_its_end_and_hides_no_other(
     assert (local.start, local.depth) == pytest.approx((ROOT.start, ROOT.depth), abs=0.03)
 
 
-def test_wall_loss_is_measured_and_reported_to_its_end(survey):
-    states, findings, _ = survey(Stretch('wall loss', 3, 9, 0.025))
-    assert states[-1].wall_loss == pytest.approx(0.025, rel=0.15)
-    assert findings[0].start == pytest.approx(3, abs=0.5)
-    assert (findings[-1].shape, findings[-1].end) == ('wall loss', pytest.approx(7.98))
+def test_wall_loss_over_half_of_the_wall_is_one_finding_of_its_depth(survey):
+    _, [finding], _ = survey(Stretch('wall loss', 3, 9, 0.025))
+    assert (finding.shape, finding.depth) == ('wall loss', pytest.approx(-0.025, rel=0.15))
+
+
+@pytest.mark.parametrize('up_angle', [0, 360])
+def test_thin_silt_is_measured_and_hides_no_defect(play, up_angle):
+    drive = Drive(
+        118, 550, pipework=Pipework(stretches=(Stretch('silt', 11 / 3, 22 / 3, 0.03, 1),))
+    )
+    with PipeInspector(up_angle=up_angle) as inspector:
+        states = play(inspector, drive.sweeps())
+        starts = [finding.start for finding in inspector.findings]
+    assert starts == pytest.approx([defect.start for defect in drive.defects()], abs=0.15)
+    levels = [state.level for state in states if 5.3 < state.distance < 6.3]
+    assert min(levels) > 0.02
+    assert np.mean(levels) == pytest.approx(0.03, rel=0.1)
 
 
 def test_a_long_finding_is_published_while_it_is_open(inspector, scene, play):

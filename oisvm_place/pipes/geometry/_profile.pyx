@@ -150,7 +150,9 @@ cdef class Wall:
     cdef readonly double void_arc, void_angle  # Radians.
     cdef readonly double complex oval  # Of the residual, as in a `Section`.
     cdef readonly double outward  # The mean of the shallow residuals.
+    cdef readonly double mean  # The same, with the lasting part.
     cdef readonly double lasting_peak  # Its largest mean over 30°, outward.
+    cdef readonly double lasting_excess  # The most that it adds to a diameter, over the mean.
     cdef readonly double lost, seen  # Shares, as of the last `draw`.
 
     def __init__(self, Section section):
@@ -304,6 +306,22 @@ cdef class Wall:
             total += self.windows[0].mean[b] * self.windows[0].mean[b]
         return total / BINS
 
+    def peak(self):
+        """Return the local part's largest mean over 14°, inward or outward."""
+        cdef float most = 0
+        cdef int b
+        for b in range(BINS):
+            most = max(most, fabsf(self.windows[1].mean[b]))
+        return most
+
+    def raised(self, double angle):
+        """Return how far in the lasting part stands, over the 30° around an angle."""
+        cdef float total = 0
+        cdef int middle = <int>(angle * BINS / (2 * M_PI) + BINS), b
+        for b in range(middle - 7, middle + 8):
+            total -= self.lasting[wrap(b)]
+        return max(total / 15, 0)
+
     def draw(self, double complex shift, double sound_growth, double growth, double complex oval):
         """Return the wall about an axis from which it is displaced by `shift`.
 
@@ -338,7 +356,7 @@ cdef class Wall:
 
     cdef void take_residual(self) noexcept nogil:
         """Whatever lies between the wall and the floor, or the lasting part, is no news."""
-        cdef float here, low, high, lasting, shallow = 0, used = 0
+        cdef float here, low, high, lasting, shallow = 0, whole = 0, used = 0
         cdef float uneven = max(2.5 * self.noise, 0.025 * self.section.radius)
         # The edges of a lasting defect wander as the robot rolls.
         cdef int reach = 3 if self.lasting_severity > 0.5 else 0, b, i
@@ -348,8 +366,9 @@ cdef class Wall:
                 here -= max(min(here, 0), low - uneven)
             here *= self.section.upright[b]
             self.residual[b] = here
-            low = high = 0
-            for i in range(b - reach, b + reach + 1):
+            lasting = <float>1.25 * self.lasting[b]
+            low, high = min(lasting, <float>0), max(lasting, <float>0)
+            for i in range(b - reach, b + reach + 1 if reach else 0):
                 lasting = <float>1.25 * self.lasting[wrap(i)]
                 low, high = min(low, lasting), max(high, lasting)
             if high - low > self.noise:
@@ -357,8 +376,8 @@ cdef class Wall:
             else:
                 self.local[b] = here - self.lasting[b]
             if self.section.returns[b] and fabsf(self.local[b]) < 3 * GAP_DEPTH:
-                shallow, used = shallow + self.local[b], used + 1
-        self.outward = shallow / max(used, 1)
+                shallow, whole, used = shallow + self.local[b], whole + here, used + 1
+        self.outward, self.mean = shallow / max(used, 1), whole / max(used, 1)
         accumulate(NULL, self.section.returns, self.counts)
         self.returns = max(self.counts[BINS] - self.counts[0], 1)
 
@@ -419,7 +438,7 @@ cdef class Wall:
     cdef void weigh_lasting(self) noexcept nogil:
         cdef float[BINS + 2 * PAD] sums
         cdef float[BINS] present
-        cdef float narrow = 0, peak = 0, dark = 0, here
+        cdef float narrow = 0, peak = 0, across = -1e9, dark = 0, here
         cdef int b
         for b in range(BINS):
             here = self.residual[b] if self.section.returns[b] else 0
@@ -431,7 +450,11 @@ cdef class Wall:
         for b in range(BINS):
             peak = max(peak, sums[b + PAD + 7] - sums[b + PAD - 8])
             dark += self.dark[b] > 0.5 and self.section.missing[b] > 0
+        for b in range(PAD, PAD + BINS // 2):
+            here = sums[b + BINS // 2 + 7] - sums[b + BINS // 2 - 8]
+            across = max(across, here + sums[b + 7] - sums[b - 8])
         self.lasting_peak = peak / 15
+        self.lasting_excess = across / 15 - 2 * (sums[BINS] - sums[0]) / BINS
         self.lasting_severity = max(dark / NARROWEST_VOID, narrow / 3 / max(
             2 * self.least, 3 * self.window_noise(0),
             min(ROUGH * self.windows[0].roughness, ROUGHEST * self.section.radius),

@@ -18,7 +18,8 @@ cdef enum:  # The rows of `beams`.
     RANGE, UP, RIGHT, RESIDUAL, BEARING, STEPS, ONES, ROWS
 
 cdef float TUKEY = 4.0  # Deviations at which a bin has no weight left.
-cdef int NARROWEST_ANYWHERE = 25  # Bins. Unless it lies below, a narrower chord is no floor.
+cdef int NARROWEST_ANYWHERE = 10  # Bins. Unless it lies below, a narrower chord is no floor,
+cdef int NARROWEST_DARK = 25  # nor one that returns no beams and is narrower than this.
 cdef float NOWHERE = 1e9
 cdef double BIN = 2 * M_PI / BINS
 cdef float[BINS] COS, SIN
@@ -299,9 +300,9 @@ cdef class Section:
                 left += 1
             while self.returns[wrap(right - 1)] and self.smooth[wrap(right - 1)] > -2 * flat:
                 right -= 1
-        dark = 0
-        if right - left < (NARROWEST_ANYWHERE if anywhere else 6):
+        if right - left < (6 if not anywhere else NARROWEST_DARK if 3 * dark > right - left else NARROWEST_ANYWHERE):
             return None
+        dark = 0
         if right - left > 0.75 * BINS:
             return toward, NAN, 0, 0, False
         cdef int l = wrap(left), r = wrap(right)

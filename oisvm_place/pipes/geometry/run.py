@@ -22,6 +22,7 @@ from oisvm_place.pipes.geometry.profile import (
 from oisvm_place.pipes.geometry.reference import Reference
 from oisvm_place.pipes.geometry.sound_size import SoundSize
 from oisvm_place.pipes.geometry.steps import Fit, Steps
+from oisvm_place.pipes.geometry.wear import Wear
 from oisvm_place.pipes.results import LEVEL_LIMIT, OVALITY_LIMIT
 
 _SMOOTHING, _SLOW = 0.08, 0.4  # Meters over which a measurement is a mean, and the recent shape.
@@ -41,7 +42,8 @@ class Run:
     def __init__(self, section: Section, reference: Reference, upright: bool) -> None:
         self._section, self._sound = section, SoundSize(section, reference)
         self._wall, self._steps = _profile.Wall(section), Steps(section.noise)
-        self._floor = Floor(reference.down, upright or reference.shape == 'egg')
+        self._floor = Floor(reference.down, upright or reference.shape == 'egg', self._wall.raised)
+        self._wear = Wear(self._wall)
         self._floor.update(section, math.inf, 0.0)
         self._growth = self._slow_growth = section.growth
         self._oval = self._slow_oval = section.oval
@@ -51,6 +53,7 @@ class Run:
         self._steady_center = section.center
         self._past_limits: set[str] = set()
         self._meters = self._gap_meters = self._local_meters = self._resized_meters = 0.0
+        self._local_peak = 0.0  # Meters, over the local departure so far.
         self._sound_meters = math.inf  # Since the last local departure.
 
     @property
@@ -88,6 +91,14 @@ class Run:
         if kept:
             wall.measure(least + bulge, advance)
             severity = max(severity, wall.severity if wall.glimpsed > _HIDDEN else 0)
+        size_limit = self._size_limit(view, bulge)
+        if not in_gap:
+            sudden = max(_SUDDEN, 4 * self._jitter)
+            self._wear.update(section.growth - sound.growth, advance, self._gain(advance), sudden)
+        worn = severity > 1 and self._is_worn(size_limit)
+        if worn:
+            wall.absorb()
+            severity = 0.9
         local = severity > 1
         if not (in_gap or (kept and local)):
             self._follow_shape(growth, oval, advance, local)
@@ -100,11 +111,11 @@ class Run:
         shift = self._steps.displacement(fit, advance, steady, least) / to_sensor
         self._steady_center = section.center if steady else self._steady_center
         departures = []
-        if local:
+        if local and not (shift and severity < min(self._steps.severity, _HIDDEN)):
             departures.append(self._local(severity))
         elif shift:
             departures.append(self._step(shift))
-        departures += self._stretches(view, bulge, in_gap)
+        departures += self._stretches(size_limit, in_gap)
         if departures:
             features, severity = departures[0].features, departures[0].severity
         else:
@@ -120,14 +131,14 @@ class Run:
             features=features,
             severity=severity,
             departures=departures,
-            local_became=self._hand_over(local, advance),
+            local_became=self._hand_over(local, worn, advance),
             reference=sound.reference,
             diameter=2 * (section.radius + self._growth),
             oval=self._oval if section.covered > 0.5 else _UNKNOWN,
             level=self._level,
             down=self._floor.down,
             lining=max(-resized, 0.0),
-            wall_loss=self._wall_loss(resized),
+            wall_loss=self._wear.depth,
             lost=wall.lost,
             seen=wall.seen,
             noise=wall.noise,
@@ -188,17 +199,28 @@ class Run:
     def _gain(self, advance: float) -> float:
         return max(advance / (advance + _SMOOTHING), 0.1, 1 / self._scans)
 
-    def _wall_loss(self, growth: float) -> float:
-        """The wall is mostly lost from one side, so that loses what the diameter gains."""
-        return 2 * growth + min(self._wall.lasting_peak, growth) if growth > 0 else 0.0
+    def _size_limit(self, view: View, bulge: float) -> float:
+        section = self._section
+        radius = section.radius + self._growth
+        limit = max(1.5 * view.tolerance * radius, _BIAS if view.nominal_width else _LEAST_LINING)
+        return limit + bulge + 3 * section.roughness + (0 if section.covered > 0.5 else limit)
+
+    def _is_worn(self, size_limit: float) -> bool:
+        self._local_peak = max(self._local_peak, self._wall.peak())
+        return not self._wall.void_arc and self._wear.explains(self._local_peak, 2 * size_limit)
 
     def _ribs(self) -> float:
         ribbed = self._jitter > max(0.0012, 0.4 * self._wall.noise) and self._meters > 1
         return 2 * math.sqrt(2) * self._jitter if ribbed else 0.0
 
-    def _hand_over(self, local: bool, advance: float) -> str | None:
+    def _hand_over(self, local: bool, worn: bool, advance: float) -> str | None:
         self._sound_meters = 0.0 if local else self._sound_meters + advance
         self._local_meters = self._local_meters + advance if self._sound_meters < 0.15 else 0.0
+        if worn or self._sound_meters > 0.05:
+            self._local_peak = 0.0
+        if worn:
+            self._local_meters = 0.0
+            return SIZE
         if self._floor.explained and not local:
             return LEVEL if self._level > LEVEL_LIMIT / 100 * self._sound.reference.height else ''
         if local and self._local_meters > max(_LONGEST_LOCAL, self._sound.reference.width):
@@ -230,7 +252,7 @@ class Run:
         features = self._wall.features(_profile.LOCAL, 0, size, severity)
         return Departure(LOCAL, severity, features, size, 'step', size, cmath.phase(-shift))
 
-    def _stretches(self, view: View, bulge: float, in_gap: bool) -> list[Departure]:
+    def _stretches(self, size_limit: float, in_gap: bool) -> list[Departure]:
         """Return the measurements that are past their limits, the most severe first."""
         section, wall, found = self._section, self._wall, []
         radius = section.radius + self._growth
@@ -243,19 +265,19 @@ class Run:
             angle = cmath.phase(-self._oval) / 2
             found.append(Departure(OVALITY, severity, features, depth, 'deformation', depth, angle))
 
-        limit = max(1.5 * view.tolerance * radius, _BIAS if view.nominal_width else _LEAST_LINING)
-        limit += bulge + 3 * section.roughness + (0 if section.covered > 0.5 else limit)
+        limit, wear = size_limit, self._wear
         mean, now = self._growth - self._sound.growth, section.growth - self._sound.growth
         crown = wall.lasting_peak if mean > 0.5 * limit else 0.0
         severity = min(abs(mean) + crown, (abs(now) + crown) / 0.6) / (self._eased(SIZE) * limit)
         if not in_gap:
             sudden = 0.0 if now < 0 and self._meters > _LEARNING else _SUDDEN
             severity = max(severity, abs(now) / max(1.5 * limit, sudden, 6 * self._jitter))
+        severity = max(severity, wear.severity(2 * self._eased(SIZE) * limit))
         if severity > 1:
-            mean = mean if abs(mean) > 0.5 * abs(now) else now
+            mean = wear.depth / 2 if wear.uneven else mean if abs(mean) > 0.5 * abs(now) else now
             features = wall.features(_profile.LOCAL, mean, 0, severity)
-            shape, depth = ('lining', -mean) if mean < 0 else ('wall loss', -self._wall_loss(mean))
-            found.append(Departure(SIZE, severity, features, abs(mean), shape, depth))
+            shape, depth = ('lining', -mean) if mean < 0 else ('wall loss', -wear.depth)
+            found.append(Departure(SIZE, severity, features, abs(depth), shape, depth))
         elif (severity := wall.lasting_severity) > 1:
             features, inward = (
                 wall.features(_profile.LASTING, 0, 0, severity),
