@@ -183,4 +183,4 @@ def test_a_real_tunnel_has_its_true_width_and_height(data, tmp_path, view):
     assert measured == pytest.approx(np.median(sizes, axis=0), rel=0.02)
     assert np.mean([state.seen for state in states]) >= 90
     report = (tmp_path / 'report.html').read_text('utf-8')
-    assert int(re.search(r'(\d+)% of the wall was seen', report)[1]) >= 90
+    assert int(re.search(r'(\d+)% of the wall above water', report)[1]) >= 90
