@@ -48,7 +48,8 @@ def meaning(
     present = slice(-PRESENT if open_start else 0, None)
     conflict, overruled = _contradicted(kernel, model, store, label, probes, matches, present)
     here = {label, store.contents.lessons[conflict].label} if conflict else {label}
-    behind = _frames_behind(matches, here) if open_start else 0
+    # Without geometry, a new room that is like the last would lose most of its frames.
+    behind = _frames_behind(matches, here) if open_start and matches.aligned else 0
     return Meaning(int(probed[behind]), conflict, overruled)
 
 
@@ -60,8 +61,9 @@ class _Matches:
         views, positions = TaughtViews(model), model.predictor.positions
         self._labels = model.labels
         self._evidence = [views.evidence(frame, settings) for frame in frames]
+        self.aligned = any(each.match for each in self._evidence)
         # Among few rooms, or with no geometry to check, a slight familiarity proves nothing.
-        self.weak = len(model.labels) < LEAST_ROOMS or not any(e.match for e in self._evidence)
+        self.weak = len(model.labels) < LEAST_ROOMS or not self.aligned
         self.least = CLEAR_FAMILIARITY if self.weak else 0
         self.rows = model.predictor.store.rows(frames)
         self.rooms = np.array(model.labels)[model.classes[positions]]
@@ -98,11 +100,14 @@ def _frames_behind(matches: _Matches, here: set[str]) -> int:
         strength = matches.strength(room)
         before = strength[early].mean()
         leaving = strength[-1] < before / FADING or matches.nearest(slice(-1, None)) != room
-        if room not in here and leaving and matches.familiarity(room, early) >= matches.least:
-            showing = np.flatnonzero(strength[:-1] > LEFT * before).tolist()
-            if matches.weak:
-                showing = [n for n in showing if matches.familiarity(room, slice(n, n + 1)) >= 0]
-            return max(showing, default=-1) + 1
+        familiarity = matches.familiarity(room, early)
+        if room not in here and leaving and familiarity >= matches.least:
+            behind = int(np.flatnonzero(strength[:-1] > LEFT * before).max(initial=-1)) + 1
+            if familiarity >= CLEAR_FAMILIARITY and not matches.weak:
+                return behind
+            # It may be a new room that is like that one, so the cut ends at the first doubt.
+            doubts = (n for n in range(behind) if matches.familiarity(room, slice(n, n + 1)) < 0)
+            return next(doubts, behind)
     return 0
 
 
