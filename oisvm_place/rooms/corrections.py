@@ -103,7 +103,8 @@ def _frames_behind(matches: _Matches, here: set[str]) -> int:
         familiarity = matches.familiarity(room, early)
         if room not in here and leaving and familiarity >= matches.least:
             behind = int(np.flatnonzero(strength[:-1] > LEFT * before).max(initial=-1)) + 1
-            if familiarity >= CLEAR_FAMILIARITY and not matches.weak:
+            is_new = here.isdisjoint(matches.rooms)
+            if not matches.weak and (familiarity >= CLEAR_FAMILIARITY or not is_new):
                 return behind
             # It may be a new room that is like that one, so the cut ends at the first doubt.
             doubts = (n for n in range(behind) if matches.familiarity(room, slice(n, n + 1)) < 0)
