@@ -19,6 +19,7 @@ from harness import Row
 
 from oisvm_place.recordings.bag_file import standard_types
 from oisvm_place.simulation.building import Building
+from oisvm_place.web.feed import CONFIRMATION
 from rosbags import rosbag1, rosbag2
 
 START, SECONDS, RATE, ODOMETRY_PER_FRAME, SEEKS = 1_700_000_000, 3600, 15, 3, 40
@@ -98,7 +99,7 @@ async def seek(client, link, stamp):
 async def cuts_proposed(client, link):
     async with client.ws_connect(f'{link}feed') as feed:
         while json.loads(await feed.receive_bytes()) != ['jobs', {}]:
-            await feed.send_str('')
+            await feed.send_str(CONFIRMATION)
 
 
 def cpu_seconds(status):

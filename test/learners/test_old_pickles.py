@@ -31,4 +31,5 @@ def test_a_released_pickle_answers_and_goes_on_learning_as_it_did(name):
 def test_a_released_pickle_loads_with_nothing_imported_first():
     program = 'import pickle, sys; print(pickle.load(sys.stdin.buffer).predict([[0, 3, 0]]))'
     stored = (FOLDER / 'OISVM-0.1.pickle').read_bytes()
-    assert subprocess.check_output([sys.executable, '-c', program], input=stored).strip() == b'[1]'
+    command = [sys.executable, '-P', '-c', program]
+    assert subprocess.check_output(command, input=stored).strip() == b'[1]'
