@@ -41,6 +41,13 @@ def test_ribs_are_one_feature(survey):
     assert [feature.kind for feature in features] == ['ribs']
 
 
+def test_rings_of_deposit_are_no_ribs_and_do_not_hide_a_faint_one_after_them(survey):
+    gross = [Defect('ring', start, 0.3, 0.06) for start in (2.0, 2.6, 3.2, 3.8)]
+    _, findings, features = survey(defects=[*gross, Defect('ring', 4.6, 0.1, 0.012)], joints=0)
+    assert features == []
+    assert [f.start for f in findings] == pytest.approx([2.0, 2.6, 3.2, 3.8, 4.6], abs=0.08)
+
+
 def test_the_diameter_is_true_and_two_surveys_agree(survey):
     first, second = (np.mean([s.diameter for s in survey(seed=seed)[0]]) for seed in (1, 2))
     assert first == pytest.approx(0.6, rel=0.005)

@@ -182,7 +182,7 @@ class Run:
         mean, now = self._growth - self._sound.growth, growth - self._sound.growth
         if abs(mean) > 2 * max(abs(now), self._jitter):  # A ring has ended.
             self._growth = self._sound.growth + now / 2
-        if advance and not local:
+        if advance and not (local or SIZE in self._past_limits):  # A ring's flanks are no noise.
             stray = min(abs(change + self._wall.outward), 3 * self._jitter + 1e-4) / 0.8
             self._jitter += max(min(advance, 0.1), advance / self._meters) * (stray - self._jitter)
         reshaped = (oval if self._is_round else self._wall.oval) - self._oval
