@@ -126,11 +126,6 @@ def _inspect(args: argparse.Namespace) -> None:
     teach += ['--topic', args.topic] if args.topic else []
     lines = [
         *(f'{s.name}: {line}' for s in surveys for line in (summary(s, codes), *warnings(s))),
-        *(
-            f'{s.name}: Skipped {n:,}: {why}'
-            for s in surveys
-            for why, n in s.skipped.most_common(3)
-        ),
         f'Report: {report}',
         f'Findings: {table}',
         f'Draft labels: {", ".join(map(str, drafts))}',

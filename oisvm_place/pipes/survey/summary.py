@@ -39,6 +39,7 @@ def warnings(survey: Survey) -> list[str]:
     said = [f'The bag is incomplete. {each}' for each in survey.damage]
     if missed := sum(gap.end - gap.start for gap in survey.gaps if gap.cause != MANHOLE):
         said.append(f'{missed:.2f} {survey.unit} could not be measured, and may hide defects.')
+    said += [f'Skipped {count:,}: {cause}' for cause, count in survey.skipped.most_common(_LISTED)]
     if survey.seen < _WELL_SEEN:
         said.append('Part of the wall was not seen, and nothing is known of its condition.')
     if survey.unit != 'm':
