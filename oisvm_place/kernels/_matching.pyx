@@ -7,7 +7,7 @@ from libc.limits cimport SHRT_MIN
 import numpy as np
 
 from oisvm_place._simd cimport simd_void
-from oisvm_place.kernels._similarity cimport add_similarity
+from oisvm_place.kernels._similarity cimport add_similarity, aligned
 
 cdef extern from *:
     ctypedef short* Output "short* __restrict__"
@@ -103,7 +103,7 @@ cdef simd_void choose(
 ) noexcept nogil:
     """Write where in the other tile each code has its largest product."""
     cdef short room[2 * LENGTH * TILE + LANES]
-    cdef short* a = <short*>((<size_t>&room[LANES]) & ~<size_t>(2 * LANES - 1))
+    cdef short* a = aligned(room, LANES)
     cdef short* b = a + depth * TILE
     cdef short scores[TILE]
     cdef short tops[TILE]

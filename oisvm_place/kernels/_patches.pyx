@@ -7,7 +7,7 @@ from libc.limits cimport SHRT_MIN
 import numpy as np
 
 from oisvm_place._simd cimport simd_void
-from oisvm_place.kernels._similarity cimport add_similarity
+from oisvm_place.kernels._similarity cimport add_similarity, aligned
 
 cdef extern from *:
     ctypedef short* Output "short* __restrict__"
@@ -24,10 +24,6 @@ ctypedef struct Grid:
 
 cdef Grid grid_of(const signed char[:, :, ::1] patches):
     return Grid(&patches[0, 0, 0], patches.shape[0] * patches.shape[1])
-
-
-cdef inline short* aligned(short* room) noexcept nogil:
-    return <short*>((<size_t>(room + LANES)) & ~<size_t>(2 * LANES - 1))
 
 
 cdef void transpose(Grid grid, short* tile) noexcept nogil:
@@ -99,7 +95,7 @@ def match(list queries, list stored, float rho):
     matrix = np.empty((rows, columns))
     cdef double[:, ::1] out = matrix
     cdef short room[LENGTH * TILE + LANES]
-    cdef short* tile = aligned(room)
+    cdef short* tile = aligned(room, LANES)
     cdef float for_query[TILE]
     cdef float for_stored[TILE]
     cdef double total
@@ -152,7 +148,7 @@ def partners(query, list stored):
     """Return for each of `stored` and each of the query's patches its mutual match, or -1."""
     cdef Grid grid = grid_of(query)
     cdef short room[LENGTH * TILE + LANES]
-    cdef short* tile = aligned(room)
+    cdef short* tile = aligned(room, LANES)
     cdef Py_ssize_t row
     found = np.empty((len(stored), grid.count), np.int16)
     cdef short[:, ::1] out = found

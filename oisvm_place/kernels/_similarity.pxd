@@ -2,6 +2,11 @@
 from oisvm_place._simd cimport simd_void
 
 
+cdef inline short* aligned(short* room, size_t lanes) noexcept nogil:
+    """Return where a vector of `lanes` begins in `room`, which needs that many to spare."""
+    return <short*>(<size_t>(room + lanes) & ~(2 * lanes - 1))
+
+
 cdef inline simd_void add_similarity(
     const float* best, int count, float rho, double* total
 ) noexcept nogil:
