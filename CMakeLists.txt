@@ -11,6 +11,11 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES diagnostic_msgs geometry_msgs std_msgs)
+if(CMAKE_UNITY_BUILD)
+  # The sources of these two do not compile as one file.
+  set_target_properties(${PROJECT_NAME}__rosidl_generator_c
+    ${PROJECT_NAME}__rosidl_typesupport_introspection_cpp PROPERTIES UNITY_BUILD OFF)
+endif()
 # CMake refuses to export NumPy's include folder when it lies in this checkout, as it does in .venv.
 set(bindings ${PROJECT_NAME}__rosidl_generator_py)
 if(TARGET ${bindings})

@@ -1,6 +1,6 @@
 """Installs what a robot or a make target needs into the virtual environment that runs it.
 
-Usage: install.py robot|demo|oldest|test|bench
+Usage: install.py robot|demo|oldest|test|bench|compile-demo|compile-oldest
 """
 
 import ctypes.util
@@ -18,6 +18,7 @@ import tf2_messages
 ROOT = Path(__file__).parent.parent
 PYPROJECT = tomllib.loads((ROOT / 'pyproject.toml').read_text())
 EXTRAS = PYPROJECT['project']['optional-dependencies']
+OLDEST = '-c', ROOT / 'scripts/jazzy-versions.txt'
 CONTRIB = 'opencv-contrib-python-headless<5'
 
 
@@ -38,6 +39,15 @@ def library_needs() -> list[str]:
     """OpenCV is left out: apt's, which cv_bridge was built for, is unknown to pip."""
     needs = PYPROJECT['build-system']['requires'] + PYPROJECT['project']['dependencies']
     return [need for need in needs if not need.startswith('opencv')]
+
+
+def install_compiler(*more: str | Path) -> None:
+    """What setup.py needs, in versions that `install_library` keeps: they then run at once."""
+    needs = PYPROJECT['build-system']['requires']
+    if os.environ.get('ROS_DISTRO'):
+        pip(*needs, *pins())
+    else:
+        pip('--no-compile', *needs, '-r', ROOT / 'scripts/build-tools.txt', *more)
 
 
 def install_library(*more: str | Path) -> None:
@@ -63,12 +73,16 @@ def point_wheels_at_our_headers() -> None:
 def install(part: str) -> None:
     if part == 'robot':
         pip(*library_needs(), *EXTRAS['export'], *pins())
+    elif part == 'compile-demo':
+        install_compiler()
+    elif part == 'compile-oldest':
+        install_compiler(*OLDEST)
     elif part == 'demo':
         install_library()
     elif part == 'oldest':
-        install_library('-c', ROOT / 'scripts/jazzy-versions.txt')
+        install_library(*OLDEST)
     elif part == 'test':
-        pip(*EXTRAS['test'], *pins())
+        pip('--no-compile', *EXTRAS['test'], *pins())
     elif part == 'bench':
         pip('playwright', 'scikit-learn-intelex', *EXTRAS['export'], *pins())
         # Apart, because it would replace the plain OpenCV that the package must work with.

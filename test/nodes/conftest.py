@@ -45,7 +45,7 @@ class Robot:
         return self.ros.folder / f'{self.namespace}-{name}.log'
 
 
-@pytest.fixture(scope='package')
+@pytest.fixture(scope='module')
 def ros():
     from local_ros import LocalRos
 
@@ -53,7 +53,7 @@ def ros():
         yield ros
 
 
-@pytest.fixture(scope='package')
+@pytest.fixture(scope='module')
 def robots(ros):
     """Returns a generator function that makes a `Robot`, and then stops and checks it."""
     from local_ros import stop
@@ -84,7 +84,7 @@ def shared_robot(robots):
     yield from robots()
 
 
-@pytest.fixture(scope='package')
+@pytest.fixture(scope='session')
 def views():
     """Frames of each simulated room, in time order."""
     from oisvm_place.recordings.recording import open_recording
@@ -148,7 +148,7 @@ class Camera:
         return self.rooms[-1]
 
 
-@pytest.fixture(scope='package')
+@pytest.fixture(scope='session')
 def camera_of(views):
     """Returns a function that connects a `Camera` to a robot's running nodes."""
 

@@ -1,4 +1,4 @@
-"""Debian's Chromium, driven by Playwright. One browser serves all tests."""
+"""Debian's Chromium, driven by Playwright."""
 
 import shutil
 
@@ -11,8 +11,9 @@ SIZES = {
 }
 
 
-@pytest.fixture(scope='package')
+@pytest.fixture(scope='module')
 def browser():
+    """Playwright keeps an event loop running on this thread, which no other file may meet."""
     if not (path := shutil.which('chromium')):
         pytest.skip('The page is not tested in a browser, since chromium is not installed')
     playwright = pytest.importorskip('playwright.sync_api')

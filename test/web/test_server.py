@@ -124,7 +124,11 @@ def test_a_port_in_use_is_a_clear_error(serve, served):
         serve(web_port=served.address[1])
 
 
-@pytest.mark.parametrize('root', ['/', f'/{new_secret()}/', f'/{SECRET[:-1]}/', f'/x/{SECRET}/'])
+@pytest.mark.parametrize(
+    'root',
+    ['/', f'/{new_secret()}/', f'/{SECRET[:-1]}/', f'/x/{SECRET}/'],
+    ids=['none', 'another', 'cut short', 'further down'],
+)
 def test_nothing_is_served_without_the_secret(served, root):
     for path, body in [('', None), ('shell.js', None), ('feed', None), ('say', {'label': 'a'})]:
         response = served.request(path, body, root)
