@@ -76,12 +76,12 @@ def _page(args: argparse.Namespace) -> 'DeskPage':
     settings = given_settings(args, PipeSettings if kind == 'pipes' else RoomSettings)
     task = Task(reopen, model, settings, _Teaching(kind, model, args))
     if kind == 'pipes':
-        from oisvm_place.web.desk.pipe import PipePage
+        from oisvm_place.web.desk.pipe import PipeDeskPage
 
-        return PipePage(task, recording)
-    from oisvm_place.web.desk.rooms import RoomsPage
+        return PipeDeskPage(task, recording)
+    from oisvm_place.web.desk.rooms import RoomsDeskPage
 
-    return RoomsPage(task, recording)
+    return RoomsDeskPage(task, recording)
 
 
 def _kind(recording: 'Recording', model: Path | None) -> str:

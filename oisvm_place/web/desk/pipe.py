@@ -25,7 +25,7 @@ from oisvm_place.web.desk.page import DeskPage, Json, Task
 from oisvm_place.web.wall import finding_values, wall_picture
 
 
-class PipePage(DeskPage):
+class PipeDeskPage(DeskPage):
     script = 'desk/pipe.js'
 
     def __init__(self, task: Task, recording: Recording) -> None:

@@ -15,7 +15,7 @@ from oisvm_place.web.server import Content
 THUMBNAIL_SIDE = 160
 
 
-class RoomsPage(DeskPage):
+class RoomsDeskPage(DeskPage):
     script = 'desk/rooms.js'
 
     def __init__(self, task: Task, recording: Recording) -> None:
