@@ -19,23 +19,32 @@ KINDS = {
 }
 
 
-def table(kind: type[settings.Settings]) -> str:
+def rows_of(kind: type[settings.Settings]) -> list[str]:
     rows = []
     for each in sorted(kind.declared(), key=lambda each: each.name.lower()):
         text = kind().as_text([each.name])[each.name]
         default = f'`{text.lower() if each.kind is bool else text}`' if text else ''
         cells = f'`{each.name}`', default, allowed(each), 'yes' * each.live, each.help
         rows.append(f'| {" | ".join(cells)} |\n')
-    return HEAD + ''.join(rows)
+    return rows
+
+
+def tables() -> dict[str, list[str]]:
+    """Return each section's rows. Those that both learning nodes have stand once."""
+    rows = {node: rows_of(kind) for node, kind in KINDS.items()}
+    shared = [row for row in rows['learner_node'] if row in rows['pipe_node']]
+    for node in 'learner_node', 'pipe_node':
+        rows[node] = [row for row in rows[node] if row not in shared]
+    return rows | {'Parameters': shared}
 
 
 def main() -> None:
     text = MANUAL.read_text()
-    for node, kind in KINDS.items():
-        before, heading, after = text.partition(f'\n## {node}\n')
-        new = table(kind)
+    for section, rows in tables().items():
+        before, heading, after = text.partition(f'\n## {section}\n')
+        new = HEAD + ''.join(rows)
         old = re.search(r'\| Parameter \|.*\n(\|.*\n)+', after)
-        assert old, f'{MANUAL} has no parameter table for {node}.'
+        assert old, f'{MANUAL} has no parameter table under {section}.'
         text = before + heading + after.replace(old[0], new, 1)
     MANUAL.write_text(text)
 

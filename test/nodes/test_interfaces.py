@@ -111,6 +111,7 @@ def test_the_manual_lists_each_service(graph, node, prefix, other):
 @pytest.mark.parametrize('node', EXECUTABLES)
 def test_the_manual_lists_each_parameter_as_declared(graph, node):
     listed = rows(node, 'Parameter')
+    listed += rows('Parameters', 'Parameter') if node in ('learner_node', 'pipe_node') else []
     declared = {}
     for name, (value, descriptor) in graph.parameters(node).items():
         text = ','.join(map(str, value)) if isinstance(value, list) else str(value)
@@ -141,7 +142,10 @@ def test_the_manual_lists_and_uses_the_real_launch_arguments():
             name: default.removeprefix('$(find-pkg-share oisvm_place)/') or 'empty'
             for name, default in arguments(launch).items()
         }
-        assert {row[0]: row[column] for row in table if row[column]} == defaults
+        listed = {
+            name: row[column] for row in table for name in row[0].split('`, `') if row[column]
+        }
+        assert listed == defaults
     for _, _, _, launch, *given in commands('ros2 launch oisvm_place'):
         assert {each.split(':=')[0] for each in given} <= arguments(launch).keys()
 
