@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 
 from oisvm_place.arrays import Array
@@ -7,7 +9,7 @@ SCALE: float
 MAX_SAMPLES: int
 
 class Index:
-    def __init__(self, histograms: list[Array]) -> None: ...
+    def __init__(self, histograms: list[Array], expanded: Callable[[Array], Array]) -> None: ...
     def __len__(self) -> int: ...
 
 def total(histogram: Array) -> float: ...

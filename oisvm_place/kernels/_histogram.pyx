@@ -66,7 +66,8 @@ cdef inline uint64_t home(uint32_t bin, int bits) noexcept nogil:
 cdef inline Slot* find(Slot* slots, int bits, uint32_t bin) noexcept nogil:
     """Return the slot of `bin`, or the free one where it belongs."""
     cdef uint64_t at = home(bin, bits)
-    while slots[at].bin != bin and slots[at].count:
+    # One branch, which is mostly not taken. Whether the bin is there is anyone's guess.
+    while <uint64_t>(slots[at].bin ^ bin) * slots[at].count:
         at = (at + 1) & ((1ULL << bits) - 1)
     return slots + at
 
@@ -185,12 +186,15 @@ cdef simd_void add_values(const Entry* entries, Py_ssize_t n, double* out) noexc
 
 @cython.final
 cdef class Index:
-    """An immutable map from each bin to the samples that fill it. It keeps no sample."""
+    """An immutable map from each bin to the samples that fill it. It keeps no sample.
+
+    Each is `expanded` twice, so that they never are all at once.
+    """
 
     cdef Postings postings
     cdef uint16_t[::1] memory  # From NumPy, which asks for huge pages: a query jumps all over it.
 
-    def __cinit__(self, list histograms):
+    def __cinit__(self, list histograms, expanded):
         cdef Postings* p = &self.postings
         cdef const uint8_t[::1] raw
         cdef Py_ssize_t owner, columns
@@ -198,17 +202,20 @@ cdef class Index:
             raise ValueError(f'An index holds at most {CAPACITY} samples.')
         p.size = len(histograms)
         p.width = (p.size + LINE - 1) & -LINE
-        p.crowded = max(p.width // 6, 8)
+        p.crowded = p.width // 6 if p.size > LINE else 1  # A short column beats any list.
         reserve(&p.table, 0)
-        for raw in histograms:
+        for histogram in histograms:
+            raw = expanded(histogram).view(np.uint8)
             with nogil:
                 tally(&p.table, <const uint32_t*>&raw[0], 2, raw.shape[0] // sizeof(Entry))
         with nogil:
+            if p.size <= LINE:  # Most lookups miss, and end sooner in an emptier table.
+                reserve(&p.table, p.table.used)
             columns = lay_out(p)
         self.memory = np.full(columns * p.width + LINE, ABSENT, np.uint16)
         p.columns = <uint16_t*>((<size_t>&self.memory[0] + 63) & ~<size_t>63)
         for owner in range(p.size):
-            raw = histograms[owner]
+            raw = expanded(histograms[owner]).view(np.uint8)
             with nogil:
                 post(p, owner, <const Entry*>&raw[0], raw.shape[0] // sizeof(Entry))
 

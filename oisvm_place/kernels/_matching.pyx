@@ -34,7 +34,7 @@ ctypedef struct Set:
 
 
 cdef class PackedSet:
-    """Holds the arrays that `matching._pack` made, which must never change."""
+    """Holds the arrays that `_wave_codes.encode` made, which must never change."""
 
     cdef Set set
     cdef tuple arrays

@@ -58,6 +58,13 @@ class Kernel(ABC):
     def store(self, samples: Samples = ()) -> Store:
         """Return a new store that holds `samples`."""
 
+    def archive(self) -> Store:
+        """Return an empty store that puts memory before speed, and is best queried in batches.
+
+        It may give its samples back in a form that only this kernel reads.
+        """
+        return self.store()
+
     @abstractmethod
     def diagonal(self, samples: Samples) -> Floats:
         """Return K(x, x) for each of `samples`."""

@@ -39,6 +39,10 @@ class Fusion(Kernel):
         parts = {name: kernel.store(_cue(samples, name)) for name, kernel in self.kernels.items()}
         return FusionStore(parts, self.weights)
 
+    def archive(self) -> Store:
+        parts = {name: kernel.archive() for name, kernel in self.kernels.items()}
+        return FusionStore(parts, self.weights)
+
     def diagonal(self, samples: Samples) -> Floats:
         diagonal = np.zeros(len(samples))
         for name, kernel in self.kernels.items():

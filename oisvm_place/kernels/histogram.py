@@ -1,7 +1,6 @@
 """The exponential χ² kernel on sparse histograms, through an inverted index."""
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,8 @@ import numpy as np
 from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.errors import InputError
 from oisvm_place.kernels import _histogram
+from oisvm_place.kernels._compact_histogram import COMPACT, compact, expanded
+from oisvm_place.kernels.archive import Archive
 from oisvm_place.kernels.base import Kernel, Sample, Samples, Store
 from oisvm_place.kernels.frozen import frozen
 from oisvm_place.settings import Settings, setting
@@ -18,7 +19,6 @@ HISTOGRAM = _histogram.HISTOGRAM  # Records of a uint32 `bin` and a float32 `val
 
 _INDEX_SIZE = _histogram.MAX_SAMPLES
 _LEAST_IN_USE = 0.75  # An index with a smaller share of its samples still in use is rebuilt.
-_LONG_STEP = 0xFFFF
 
 
 def check_histogram(sample: Sample) -> None:
@@ -26,27 +26,16 @@ def check_histogram(sample: Sample) -> None:
     _read(sample)
 
 
-def compact(histogram: Array) -> dict[str, Array]:
-    """Return it in under half the bytes: its bins lie close together, and few values differ."""
-    steps = histogram['bin'].copy()
-    steps[1:] -= histogram['bin'][:-1]
-    values, picks = np.unique(histogram['value'], return_inverse=True)
-    return {
-        'steps': np.minimum(steps, _LONG_STEP).astype(np.uint16),
-        'long_steps': steps[steps >= _LONG_STEP],
-        'values': values,
-        'picks': picks.astype(np.min_scalar_type(len(values))),
-    }
+def _compacted(sample: Sample) -> Array:
+    return frozen(sample) if _is_compact(sample) else compact(_read(sample)[0])
 
 
-def expanded(parts: Mapping[str, Array]) -> Array:
-    steps = parts['steps'].astype(np.uint32)
-    steps[steps == _LONG_STEP] = parts['long_steps']
-    histogram = np.empty(len(steps), HISTOGRAM)
-    histogram['bin'] = steps.cumsum(dtype=np.uint32)
-    histogram['value'] = parts['values'].take(parts['picks'])
-    histogram.flags.writeable = False
-    return histogram
+def _is_compact(sample: Sample) -> bool:
+    return isinstance(sample, np.ndarray) and sample.dtype == COMPACT
+
+
+def _read_either(sample: Sample) -> tuple[Array, float]:
+    return _read(expanded(frozen(sample)) if _is_compact(sample) else sample)
 
 
 def _read(sample: Sample) -> tuple[Array, float]:
@@ -82,6 +71,9 @@ class SparseChi2(Kernel, Settings):
     def store(self, samples: Samples = ()) -> Store:
         return _HistogramStore(self.gamma, samples)
 
+    def archive(self) -> Store:
+        return Archive(self, _compacted)
+
     def diagonal(self, samples: Samples) -> Floats:
         return np.ones(len(samples))
 
@@ -107,19 +99,19 @@ class _HistogramStore(Store):
         return len(self._samples)
 
     def extend(self, samples: Samples) -> None:
-        read = [_read(sample) for sample in samples]
-        self._samples = self._samples + [histogram for histogram, _ in read]
-        self._totals = np.append(self._totals, [total for _, total in read])
-        self._slots = np.append(self._slots, np.full(len(read), -1))
+        totals = [_read_either(sample)[1] for sample in samples]
+        self._samples = self._samples + [frozen(sample) for sample in samples]
+        self._totals = np.append(self._totals, totals)
+        self._slots = np.append(self._slots, np.full(len(totals), -1))
         self._reindex()
 
     def samples(self, positions: Indices) -> Samples:
-        return [self._samples[position] for position in positions]
+        return [expanded(self._samples[position]) for position in positions]
 
     def take(self, positions: Indices) -> Store:
         positions = np.asarray(positions, np.intp)
         taken = _HistogramStore(self._gamma, ())
-        taken._samples = list(self.samples(positions))
+        taken._samples = [self._samples[position] for position in positions]
         taken._totals = self._totals[positions]
         taken._slots = self._slots[positions]
         taken._indexes = self._indexes
@@ -129,7 +121,7 @@ class _HistogramStore(Store):
     def rows(self, samples: Samples) -> Floats:
         rows = np.empty((len(samples), len(self)))
         for row, sample in zip(rows, samples):
-            histogram, total = _read(sample)
+            histogram, total = _read_either(sample)
             shared = _histogram.shared_sums(histogram.view(np.uint8), self._indexes)[self._slots]
             row[:] = self._totals + total - 4 / _histogram.SCALE * shared
         np.maximum(rows, 0, out=rows)
@@ -146,7 +138,7 @@ class _HistogramStore(Store):
         staying = np.append(kept, False)[homes]
         moving = np.flatnonzero(~staying)
         built = [
-            _histogram.Index([self._samples[i].view(np.uint8) for i in moving[at:][:_INDEX_SIZE]])
+            _histogram.Index([self._samples[i] for i in moving[at:][:_INDEX_SIZE]], expanded)
             for at in range(0, len(moving), _INDEX_SIZE)
         ]
         self._slots[staying] -= (sizes * ~kept).cumsum()[homes[staying]]

@@ -21,7 +21,7 @@ from oisvm_place.store import schema
 from oisvm_place.store.contents import Contents
 from oisvm_place.store.lesson import Lesson, Member, after
 from oisvm_place.store.model_file import ModelFile
-from oisvm_place.store.packing import pack, pack_cues, sample_digest, unpack, unpack_cues
+from oisvm_place.store.packing import pack, pack_cues, unpack, unpack_cues
 
 
 class Erased(InputError):
@@ -228,8 +228,7 @@ class LessonStore:
 
 def stored_sample(database: sqlite3.Connection, seen: Observation) -> int:
     """Return the id of the sample. One that is stored already, by its content, is shared."""
-    cues = pack_cues(seen.sample)
-    digest = sample_digest(cues)
+    digest, cues = pack_cues(seen.sample)
     database.execute('INSERT OR IGNORE INTO samples (digest) VALUES (?)', [digest])
     [number] = database.execute('SELECT id FROM samples WHERE digest = ?', [digest]).fetchone()
     schema.insert_cues(database, number, cues | ({schema.RAW: pack(seen.raw)} if seen.raw else {}))

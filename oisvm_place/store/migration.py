@@ -8,7 +8,7 @@ from itertools import accumulate
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.store import schema
 from oisvm_place.store.lesson import Lesson, Member, after
-from oisvm_place.store.packing import pack_cues, sample_digest, unpack
+from oisvm_place.store.packing import pack_cues, unpack
 from oisvm_place.store.schema import Damage, digest_of
 
 SEALED = (
@@ -68,11 +68,8 @@ def _copy_arrays(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
     for number, digest, packed in old.execute(query):
         if digest_of(packed or b'') != digest:
             raise Damage(f'sample {number} fails its checksum')
-        cues = pack_cues(unpack(packed))
-        new.execute('INSERT INTO samples VALUES (?, ?)', [number, sample_digest(cues)])
+        new_digest, cues = pack_cues(unpack(packed))
+        new.execute('INSERT INTO samples VALUES (?, ?)', [number, new_digest])
         schema.insert_cues(new, number, cues)
-    columns = 'part, solver, last_sample, digest, arrays'
-    new.executemany(
-        f'INSERT INTO snapshot ({columns}) VALUES (?, ?, ?, ?, ?)',
-        old.execute(f'SELECT {columns} FROM snapshot'),
-    )
+    query = 'SELECT part, 0, solver, last_sample, digest, arrays FROM snapshot'
+    schema.insert_snapshot(new, old.execute(query))

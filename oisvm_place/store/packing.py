@@ -2,25 +2,39 @@
 
 import hashlib
 import json
-import math
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
 
 from oisvm_place.arrays import Array
+from oisvm_place.kernels._compact_histogram import compact
 from oisvm_place.kernels.base import Sample
-from oisvm_place.kernels.histogram import HISTOGRAM, compact, expanded
+from oisvm_place.kernels.histogram import HISTOGRAM
 
 ALIGNMENT = 16
+PIECE_ITEMS = 2**16
+DEFLATED = 'deflated'
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:
     """Return the same bytes for the same arrays, in whatever order they are given."""
+    return b''.join(pieces(arrays))
+
+
+def pieces(arrays: Mapping[str, Array]) -> Iterator[bytes]:
+    """Yield what `pack` joins, without a whole copy of a large array."""
     named = [(name, np.asarray(arrays[name])) for name in sorted(arrays)]
-    header = _header(*((name, array.dtype, array.shape) for name, array in named))
-    parts = [header, *(array.tobytes() for _, array in named)]
-    return b''.join(part + bytes(-len(part) % ALIGNMENT) for part in parts)
+    yield _padded(_header(*((name, array.dtype, array.shape) for name, array in named)))
+    for _, array in named:
+        items = array.ravel() if array.flags.c_contiguous else array.flat
+        for at in range(0, array.size, PIECE_ITEMS):
+            yield _padded(items[at : at + PIECE_ITEMS].tobytes())
+
+
+def _padded(piece: bytes) -> bytes:
+    return piece + bytes(-len(piece) % ALIGNMENT)
 
 
 @lru_cache
@@ -29,30 +43,52 @@ def _header(*arrays: tuple[str, np.dtype, tuple[int, ...]]) -> bytes:
     return f'{json.dumps(listed)}\n'.encode()
 
 
-def unpack(packed: bytes) -> dict[str, Array]:
-    """Return read-only views of `packed`."""
+def unpack(packed: bytes | bytearray) -> dict[str, Array]:
+    """Return views of `packed`."""
     offset = packed.index(b'\n') + 1
-    arrays = {}
-    for name, kind, shape in json.loads(packed[:offset]):
+    arrays: dict[str, Array] = {}
+    for name, dtype, shape in _listed(bytes(packed[:offset])):
         offset += -offset % ALIGNMENT
-        dtype = np.dtype(kind if isinstance(kind, str) else [tuple(field) for field in kind])
-        arrays[name] = np.frombuffer(packed, dtype, math.prod(shape), offset).reshape(shape)
+        arrays[name] = np.ndarray(shape, dtype, packed, offset)
         offset += arrays[name].nbytes
     return arrays
 
 
-def pack_cues(sample: Sample) -> dict[str, bytes]:
-    """Return each cue of a sample, by name. A sample that is one array has a cue without one."""
+@lru_cache
+def _listed(header: bytes) -> list[tuple[str, np.dtype, list[int]]]:
+    listed = []
+    for name, kind, shape in json.loads(header):
+        dtype = np.dtype(kind if isinstance(kind, str) else [tuple(field) for field in kind])
+        listed.append((name, dtype, shape))
+    return listed
+
+
+def pack_cues(sample: Sample) -> tuple[bytes, dict[str, bytes]]:
+    """Return a sample's digest, and each cue by name. One array is a cue without a name."""
     cues = sample if isinstance(sample, Mapping) else {'': sample}
-    named = ((name, np.asarray(cues[name])) for name in sorted(cues))
-    return {name: pack(compact(a) if a.dtype == HISTOGRAM else {'': a}) for name, a in named}
+    digest, packed = hashlib.sha256(ascii(sorted(cues)).encode()), {}
+    for name in sorted(cues):
+        array = np.asarray(cues[name])
+        array = compact(array) if array.dtype == HISTOGRAM else array
+        packed[name] = pack({'': array})
+        digest.update(packed[name])  # Before zlib, whose output differs between its versions.
+        if array.itemsize == 1:  # Floats would hardly shrink.
+            packed[name] = pack({DEFLATED: np.frombuffer(_deflated(packed[name]), np.uint8)})
+    return digest.digest(), packed
 
 
-def sample_digest(cues: Mapping[str, bytes]) -> bytes:
-    return hashlib.sha256(b''.join([ascii([*cues]).encode(), *cues.values()])).digest()
+def _deflated(packed: bytes) -> bytes:
+    """Nothing repeats in a cue, but some bytes are more common than others."""
+    deflater = zlib.compressobj(memLevel=5, strategy=zlib.Z_HUFFMAN_ONLY)
+    return deflater.compress(packed) + deflater.flush()
 
 
 def unpack_cues(cues: Iterable[tuple[str, bytes]]) -> Sample:
-    named = ((name, unpack(packed)) for name, packed in cues)
-    arrays = {name: parts[''] if '' in parts else expanded(parts) for name, parts in named}
+    """A histogram stays compact, which its kernel reads as well."""
+    arrays = {}
+    for name, packed in cues:
+        parts = unpack(packed)
+        if DEFLATED in parts:
+            parts = unpack(zlib.decompress(parts[DEFLATED].data))
+        arrays[name] = parts['']
     return arrays.get('', arrays)

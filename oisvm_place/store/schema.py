@@ -14,7 +14,7 @@ from oisvm_place.store.lesson import Lesson, Member, in_order
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b'OISV')
-PAGE_BYTES = 2048
+PAGE_BYTES = 1024
 RAW = 'raw input'  # Stands among a sample's cues, but no solver sees it.
 
 # SQLite zeroes the pages that it frees, but can leave copies of a row's head in pages that it
@@ -41,7 +41,8 @@ CREATE TABLE erased (key TEXT PRIMARY KEY, value);
 CREATE TABLE samples (id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE);
 CREATE TABLE cues (sample INTEGER, name TEXT, crc INTEGER, {ARRAYS}, UNIQUE (sample, name));
 CREATE TABLE snapshot (
-    part TEXT PRIMARY KEY, solver TEXT, last_sample INTEGER, digest BLOB, {ARRAYS});
+    part TEXT, piece INTEGER, solver TEXT, last_sample INTEGER, digest BLOB, {ARRAYS},
+    PRIMARY KEY (part, piece));
 CREATE TABLE seal (checksum INTEGER);
 """
 TABLES = [field.name for field in fields(Contents)]
@@ -51,7 +52,7 @@ class Damage(sqlite3.DatabaseError):
     """The database is not as it was written."""
 
 
-def digest_of(packed: bytes) -> bytes:
+def digest_of(packed: bytes | bytearray) -> bytes:
     return hashlib.sha256(packed).digest()
 
 
@@ -96,6 +97,11 @@ def insert_cues(database: sqlite3.Connection, sample: int, cues: Mapping[str, by
     rows = [(sample, name, _crc(sample, name, packed), packed) for name, packed in cues.items()]
     query = 'INSERT OR IGNORE INTO cues (sample, name, crc, arrays) VALUES (?, ?, ?, ?)'
     database.executemany(query, rows)
+
+
+def insert_snapshot(database: sqlite3.Connection, rows: Iterable[tuple[Any, ...]]) -> None:
+    columns = 'part, piece, solver, last_sample, digest, arrays'
+    database.executemany(f'INSERT INTO snapshot ({columns}) VALUES (?, ?, ?, ?, ?, ?)', rows)
 
 
 def check_samples(database: sqlite3.Connection) -> None:

@@ -43,7 +43,6 @@ class Training:
             solver = self._spec.new_solver()
             state = self._snapshot.load('state') if self.model.predictor else None
             if state and isinstance(solver, EditableSolver):
-                state = {name: array.copy() for name, array in state.items()}
                 solver.restore(state, self._store.samples(self.model.ids))
                 self._solver = solver
 

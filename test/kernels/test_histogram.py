@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import chi2_kernel
 
 from oisvm_place.errors import InputError
 from oisvm_place.features import CRFH
+from oisvm_place.kernels._compact_histogram import COMPACT, compact, expanded
 from oisvm_place.kernels.histogram import HISTOGRAM, SparseChi2
 
 NEAR = 3e-4  # Values count with 12 bits.
@@ -73,6 +74,29 @@ def test_a_store_stays_right_as_samples_come_and_go(steps):
     np.testing.assert_allclose(store.rows(pool), formula(pool, held + pool[:1]), atol=NEAR)
     for found, expected in zip(store.samples(np.arange(len(held))), held, strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+@given(
+    st.dictionaries(st.integers(0, 2**32 - 1) | st.integers(0, 300), st.integers(0, 300)),
+    st.integers(0, 400),
+)
+def test_a_compact_histogram_comes_back_exactly(counts, different):
+    counts |= {70_000 + 2**16 * (n // 9) + n: n for n in range(different)}
+    histogram = np.array([(bin, count / 300) for bin, count in sorted(counts.items())], HISTOGRAM)
+    np.testing.assert_array_equal(expanded(compact(histogram)), histogram)
+
+
+def test_a_compact_histogram_gives_the_same_kernel():
+    samples = histograms(40)
+    small = [compact(each) for each in samples]
+    np.testing.assert_array_equal(SparseChi2()(small, small), SparseChi2()(samples, samples))
+
+
+def test_a_compact_histogram_that_is_cut_short_is_refused():
+    whole = compact(histograms(1)[0])
+    for cut in whole[:-1], whole[:5], np.empty(0, COMPACT):
+        with pytest.raises(ValueError, match='length'):
+            expanded(cut)
 
 
 def test_a_store_follows_neither_a_taken_store_nor_changes_to_an_array():

@@ -10,17 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from oisvm_place import InputError, Pose
 from oisvm_place.cli.main import main
-from oisvm_place.features import CRFH
-from oisvm_place.kernels.histogram import HISTOGRAM
+from oisvm_place.features.cues import Extractor
+from oisvm_place.features.settings import CueSettings
+from oisvm_place.kernels._compact_histogram import expanded
 from oisvm_place.sensors.observation import Observation
 from oisvm_place.simulation.building import Building
 from oisvm_place.store.lesson_store import LessonStore
-from oisvm_place.store.packing import pack_cues, unpack_cues
+from oisvm_place.store.packing import pack_cues, pieces, unpack, unpack_cues
 
 FORMATS = Path(__file__).parent / 'formats'
 
@@ -34,15 +33,22 @@ def stamped(stamps):
     return [Observation(np.array([stamp]), stamp) for stamp in map(float, stamps)]
 
 
-@given(st.dictionaries(st.integers(0, 2**32 - 1), st.floats(0, 1, width=32), max_size=400))
-def test_a_histogram_comes_back_exactly(bins):
-    histogram = np.array(sorted(bins.items()), HISTOGRAM)
-    assert np.array_equal(unpack_cues(pack_cues({'h': histogram}).items())['h'], histogram)
+def test_every_cue_comes_back_exactly_in_under_half_of_its_size():
+    sample = Extractor(CueSettings())(next(Building(2).tour(frames=10)).image).arrays
+    _, packed = pack_cues(sample)
+    back = unpack_cues(packed.items())
+    np.testing.assert_equal(back | {'crfh': expanded(back['crfh'])}, sample)
+    assert pack_cues(back) == pack_cues(sample)
+    assert sum(map(len, packed.values())) < 0.5 * sum(each.nbytes for each in sample.values())
 
 
-def test_a_histogram_takes_half_its_size():
-    histogram = CRFH()(next(Building(2).tour(frames=10)).image)
-    assert len(pack_cues(histogram)['']) < 0.5 * histogram.nbytes
+def test_a_large_strided_array_comes_back_from_small_pieces():
+    arrays = {
+        'large': np.random.default_rng(0).random((701, 600))[:, 1:400],
+        'odd': np.ones(3, 'u1'),
+    }
+    assert max(map(len, pieces(arrays))) < arrays['large'].nbytes / 4
+    np.testing.assert_equal(unpack(b''.join(pieces(arrays))), arrays)
 
 
 def test_a_sample_keeps_its_stamp_pose_sensor_and_raw_input(tmp_path):

@@ -1,0 +1,3 @@
+from oisvm_place.arrays import Array
+
+def encode(descriptors: Array, left_out: float) -> tuple[Array, Array, Array, Array, int]: ...
