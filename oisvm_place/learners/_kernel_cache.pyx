@@ -12,7 +12,7 @@ cdef enum:
 
 
 cdef class Lines:
-    """Views of the cache's arrays. `fetch(slot)` must give that slot a line."""
+    """Views of the cache's arrays. `fetch` must give a line to a slot, or to each of a list."""
 
     def __init__(self, values, line_of, used_at, clock, fetch):
         self.values, self.line_of, self.used_at = values, line_of, used_at
@@ -75,3 +75,13 @@ def add_lines(const float[:, ::1] values, const int[::1] lines, const double[::1
     with nogil:
         for i in range(lines.shape[0]):
             add_line(&sums[0], &values[lines[i], 0], weights[i], sums.shape[0])
+
+
+def add_products(const float[:, ::1] rows, const double[:, ::1] weights, double[:, ::1] sums):
+    """Add `weights.T @ rows` to `sums`. Most weights are 0."""
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range(rows.shape[0]):
+            for j in range(sums.shape[0]):
+                if weights[i, j] != 0:
+                    add_line(&sums[j, 0], &rows[i, 0], weights[i, j], sums.shape[1])

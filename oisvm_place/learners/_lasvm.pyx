@@ -5,7 +5,6 @@ Maximize Σ αy − ½ αᵀKα with Σ α = 0 and min(0, Cy) ≤ α ≤ max(0, 
 A pair (i, j) is τ-violating if α_i can rise, α_j can fall and g_i − g_j > τ.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs
 
 from oisvm_place._simd cimport simd_void
@@ -13,17 +12,18 @@ from oisvm_place.learners._kernel_cache cimport Lines, row_of
 
 import numpy as np
 
+from oisvm_place.learners._finishing import Finishing
+
 # Duplicates, and kernels that are not positive definite, give pairs without curvature.
 cdef double MIN_CURVATURE = 1e-12
 
 cdef enum:
-    STEPS_PER_SHRINKING = 300
     RUN = 32
 
 # The rows of a problem's table. RISE is 0 or −∞ and FALL is 0 or +∞: added to a gradient, they
 # hide a coefficient that cannot move that way, without a branch.
 cdef enum:
-    ALPHA, GRADIENT, SIGN, DIAGONAL, RISE, FALL, BEFORE, FIELDS
+    ALPHA, GRADIENT, SIGN, DIAGONAL, RISE, FALL, FIELDS
 
 
 # The searches test a run of candidates at once, which vectorizes, and seldom have to look inside.
@@ -90,9 +90,9 @@ cdef class Problem:
     def __init__(self, positive, C, tau, slots=(), table=None):
         self.positive, self.C, self.tau, self.size = positive, C, tau, len(slots)
         self.slot = np.array(slots, np.intc)
-        self.table = np.zeros((FIELDS, 0)) if table is None else np.array(table, order='C')
+        self.table = np.zeros((FIELDS, 0)) if table is None else np.array(table[:FIELDS], order='C')
         self.make_room(1)
-        self.find_extremes(self.size)
+        self.find_extremes()
 
     def __reduce__(self):
         return Problem, (self.positive, self.C, self.tau, self.slots, self.members())
@@ -126,7 +126,7 @@ cdef class Problem:
             self.slot[k], self.table[DIAGONAL, k] = slots[k], diagonal[slots[k]]
             self.table[SIGN, k], self.table[GRADIENT, k] = signs[k], gradient[k]
             self.set_alpha(k, alpha[k])
-        self.find_extremes(self.size)
+        self.find_extremes()
 
     def write_alpha(self, double[::1] by_slot):
         cdef int k
@@ -155,21 +155,22 @@ cdef class Problem:
                     self.process(lines, slots[i], 1 if classes[i] == self.positive else -1,
                                  diagonal[slots[i]])
                 if self.g_max - self.g_min > self.tau:
-                    self.reprocess(lines, self.size)
+                    self.reprocess(lines)
             self.discard()
 
     def finish(self, Lines lines):
-        """REPROCESS until no pair is τ-violating. False if far more steps than usual fell short."""
-        cdef long long steps_left = 100_000 + 500 * <long long> self.size
+        """REPROCESS until no pair is τ-violating."""
+        cdef int k
         if not self.g_max - self.g_min > self.tau:
-            return True
-        while self.g_max - self.g_min > self.tau and steps_left > 0:
-            with nogil:
-                self.reprocess_shrunk(lines)
-            steps_left -= STEPS_PER_SHRINKING
-            PyErr_CheckSignals()
+            return
+        cdef double[:, ::1] table = self.table
+        cdef int size = self.size
+        Finishing(self.slot[:size], table[SIGN, :size], table[ALPHA, :size], table[GRADIENT, :size],
+                  table[DIAGONAL, :size], self.C).run(lines, self.tau)
+        for k in range(size):
+            self.set_alpha(k, table[ALPHA, k])
+        self.find_extremes()
         self.discard()
-        return steps_left > 0
 
     cdef members(self):
         return np.asarray(self.table)[:, : self.size]
@@ -196,10 +197,10 @@ cdef class Problem:
         self.table[RISE, k] = 0 if alpha < self.highest(k) else -INFINITY
         self.table[FALL, k] = 0 if alpha > self.lowest(k) else INFINITY
 
-    cdef void find_extremes(self, int count) noexcept nogil:
+    cdef void find_extremes(self) noexcept nogil:
         cdef const double* g = &self.table[GRADIENT, 0]
-        find_best(g, &self.table[RISE, 0], 1, count, &self.top)
-        find_best(g, &self.table[FALL, 0], -1, count, &self.bottom)
+        find_best(g, &self.table[RISE, 0], 1, self.size, &self.top)
+        find_best(g, &self.table[FALL, 0], -1, self.size, &self.bottom)
         self.g_max = g[self.top] if self.top >= 0 else -INFINITY
         self.g_min = g[self.bottom] if self.bottom >= 0 else INFINITY
 
@@ -217,22 +218,22 @@ cdef class Problem:
         self.table[DIAGONAL, new] = diagonal
         self.set_alpha(new, 0)
         if y > 0 and g - self.g_min > self.tau:
-            self.step(lines, new, self.bottom, self.size)
+            self.step(lines, new, self.bottom)
         elif y < 0 and self.g_max - g > self.tau:
-            self.step(lines, self.top, new, self.size)
+            self.step(lines, self.top, new)
         else:
-            self.find_extremes(self.size)
+            self.find_extremes()
         return 0
 
-    cdef int reprocess(self, Lines lines, int count) except -1 nogil:
-        """Step on the best pair among the first `count`."""
+    cdef int reprocess(self, Lines lines) except -1 nogil:
+        """Step on the best pair."""
         cdef int partner = self.bottom
         find_partner(&self.table[GRADIENT, 0], &self.table[FALL, 0], &self.table[DIAGONAL, 0],
-                     row_of(lines, self.slot[self.top]), &self.slot[0], self.top, count, &partner)
-        return self.step(lines, self.top, partner, count)
+                     row_of(lines, self.slot[self.top]), &self.slot[0], self.top, self.size, &partner)
+        return self.step(lines, self.top, partner)
 
-    cdef int step(self, Lines lines, int i, int j, int count) except -1 nogil:
-        """Raise α_i and lower α_j as far as pays, and update the first `count` gradients."""
+    cdef int step(self, Lines lines, int i, int j) except -1 nogil:
+        """Raise α_i and lower α_j as far as pays, and update the gradients."""
         cdef const int* slot = &self.slot[0]
         cdef const float* row_i = row_of(lines, slot[i])
         cdef const float* row_j = row_of(lines, slot[j])
@@ -244,34 +245,8 @@ cdef class Problem:
         cdef double length = min((g[i] - g[j]) / max(curvature, MIN_CURVATURE), room_i, room_j)
         self.set_alpha(i, self.highest(i) if length == room_i else alpha_i + length)
         self.set_alpha(j, self.lowest(j) if length == room_j else alpha_j - length)
-        lower_gradients(g, slot, row_i, row_j, length, -length, count)
-        self.find_extremes(count)
-        return 0
-
-    cdef int reprocess_shrunk(self, Lines lines) except -1 nogil:
-        """Take some steps among those who are in a violating pair now, then update the others."""
-        cdef double* g = &self.table[GRADIENT, 0]
-        cdef const int* slot = &self.slot[0]
-        cdef const float* row
-        cdef double change
-        cdef int i, k, count = 0
-        for k in range(self.size):
-            if g[k] + self.table[RISE, k] >= self.g_min or g[k] + self.table[FALL, k] <= self.g_max:
-                self.swap(k, count)
-                self.table[BEFORE, count] = self.table[ALPHA, count]
-                count += 1
-        self.find_extremes(count)
-        for i in range(STEPS_PER_SHRINKING):
-            if not self.g_max - self.g_min > self.tau:
-                break
-            self.reprocess(lines, count)
-        for i in range(count):
-            change = self.table[ALPHA, i] - self.table[BEFORE, i]
-            if change != 0:
-                row = row_of(lines, slot[i])
-                for k in range(count, self.size):
-                    g[k] -= change * row[slot[k]]
-        self.find_extremes(self.size)
+        lower_gradients(g, slot, row_i, row_j, length, -length, self.size)
+        self.find_extremes()
         return 0
 
     cdef void discard(self) noexcept nogil:
@@ -287,12 +262,12 @@ cdef class Problem:
                 self.swap(k, count)
                 count += 1
         self.size = count
-        self.find_extremes(count)
+        self.find_extremes()
 
     cdef inline void swap(self, int i, int j) noexcept nogil:
         cdef int field
         if i != j:
             self.slot[i], self.slot[j] = self.slot[j], self.slot[i]
-            for field in range(BEFORE):
+            for field in range(FIELDS):
                 self.table[field, i], self.table[field, j] = (
                     self.table[field, j], self.table[field, i])

@@ -35,15 +35,15 @@ def classes_to_solve(counts: Indices) -> list[int]:
     return present if len(present) > 2 else present[1:]
 
 
-def assemble(
-    expansions: Mapping[int, Expansion],
-    counts: Indices,
-    store: Store,
-    positions: Indices,
-    last: Predictor | None = None,
-) -> Predictor:
-    """Join the classes' scores, given the position of each slot of `store` among all samples."""
-    weights, bias = np.zeros((len(counts), len(store))), np.full(len(counts), -1.0)
+def signs_of(classes: Indices, positive: int | Indices) -> Floats:
+    return np.where(classes == positive, 1.0, -1.0)
+
+
+def all_weights(
+    expansions: Mapping[int, Expansion], counts: Indices, slots: int
+) -> tuple[Floats, Floats]:
+    """Return the weights, classes by slots, and the biases, also of classes without a solver."""
+    weights, bias = np.zeros((len(counts), slots)), np.full(len(counts), -1.0)
     for index, expansion in expansions.items():
         weights[index, expansion.slots], bias[index] = expansion.weights, expansion.bias
     present = np.flatnonzero(counts)
@@ -52,6 +52,18 @@ def assemble(
     elif len(present) == 2:
         solved, mirror = present if present[0] in expansions else present[::-1]
         weights[mirror], bias[mirror] = -weights[solved], -bias[solved]
+    return weights, bias
+
+
+def assemble(
+    expansions: Mapping[int, Expansion],
+    counts: Indices,
+    store: Store,
+    positions: Indices,
+    last: Predictor | None = None,
+) -> Predictor:
+    """Join the classes' scores, given the position of each slot of `store` among all samples."""
+    weights, bias = all_weights(expansions, counts, len(store))
     support = np.flatnonzero(weights.any(axis=0))
     if last is not None and np.array_equal(last.positions, positions[support]):
         support_store = last.store

@@ -7,10 +7,18 @@ import numpy as np
 from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._isvm import Problem
-from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, counted
+from oisvm_place.learners.against_rest import (
+    Expansion,
+    assemble,
+    classes_to_solve,
+    counted,
+    signs_of,
+)
 from oisvm_place.learners.kernel_cache import BLOCK, CACHE_BYTES, KernelCache
+from oisvm_place.learners.lasvm_passes import rough_solution
 from oisvm_place.learners.solver import EditableSolver, Predictor
-from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
+
+_ROUGH_TAU = 1e-3
 
 
 class ISVMSolver(EditableSolver):
@@ -37,34 +45,29 @@ class ISVMSolver(EditableSolver):
             self._counts = counted(self._counts, block_classes)
             lines = self._cache.lines()
             for index, problem in self._problems.items():
-                problem.learn(lines, _signs(block_classes, index))
+                problem.learn(lines, signs_of(block_classes, index))
             self._meet_classes()
 
     def fit(self, samples: Samples, classes: Indices) -> None:
         # The optimum does not depend on the path, and is only a few exact steps from LASVM's.
-        rough = StreamingLASVMSolver(
-            self._kernel, self._C, replay_size=1, cache_bytes=self._cache_bytes
+        alpha, bias = rough_solution(
+            self._kernel, samples, classes, self._C, _ROUGH_TAU, self._cache_bytes
         )
-        rough.fit(samples, classes)
-        guess = rough.predictor()
-        del rough  # Its cache goes before ours is filled.
         self._set_classes(classes)
         solved = classes_to_solve(self._counts)
-        alpha = np.zeros((len(solved), len(self)))
-        alpha[:, guess.positions] = guess.weights[solved]
-        self._start_all(samples, solved, alpha, guess.bias[solved])
+        self._start_all(samples, solved, alpha[solved], bias[solved])
 
     def relabel(self, classes: Indices) -> None:
         self._set_classes(classes)
         for index, problem in self._problems.items():
-            problem.change_signs(self._cache.lines(), _signs(self._classes, index))
+            problem.change_signs(self._cache.lines(), signs_of(self._classes, index))
         self._meet_classes()
 
     def keep(self, kept: Mask) -> None:
         before, slots = self._classes, np.flatnonzero(kept)
         self._set_classes(before[slots])
         for index, problem in self._problems.items():
-            problem.change_signs(self._cache.lines(), _signs(before, index) * kept)
+            problem.change_signs(self._cache.lines(), signs_of(before, index) * kept)
             problem.keep(slots)
         self._cache.keep(slots)
         self._cache.release_lines(self._alpha())
@@ -115,8 +118,4 @@ class ISVMSolver(EditableSolver):
 
     def _start(self, index: int, alpha: Floats, scores: Floats, bias: float) -> None:
         self._problems[index] = problem = Problem(self._C)
-        problem.start_from(self._cache.lines(), _signs(self._classes, index), alpha, scores, bias)
-
-
-def _signs(classes: Indices, positive: int) -> Floats:
-    return np.where(classes == positive, 1.0, -1.0)
+        problem.start_from(self._cache.lines(), signs_of(self._classes, index), alpha, scores, bias)

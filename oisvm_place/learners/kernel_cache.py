@@ -1,5 +1,6 @@
 """The samples that a solver holds, with a cache of the kernel values between them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from oisvm_place.learners._kernel_cache import (
 
 BLOCK = 200  # Samples whose kernel rows come from one matrix product.
 CACHE_BYTES = 256 * 2**20
+_ALL_AT_ONCE = 600  # Among this few samples, one product for all rows costs less than a cache.
 _MIN_LINES = 4  # A solver reads this many rows at once.
 
 
@@ -72,8 +74,7 @@ class KernelCache:
 
         Only the samples with a weight get lines, so the cost is not quadratic.
         """
-        self._append(samples, self._kernel.diagonal(samples))
-        self._widen(len(self))
+        self.hold(samples)
         sums, support = np.zeros(weights.shape), np.flatnonzero(weights.any(axis=0))
         for slots in self._blocks(support):
             sums += weights[:, slots] @ self._load(slots)
@@ -87,16 +88,27 @@ class KernelCache:
         for block in self._blocks(np.flatnonzero(~held)):
             sums += weights[block] @ self._load(slots[block])
 
-    def serving(self, slots: Indices) -> tuple['KernelCache', Indices]:
-        """Return a cache for work among `slots` alone, and their slots in it.
+    def hold(self, samples: Samples) -> None:
+        """Give `samples` the slots of an empty cache. They get lines when those are needed."""
+        self._append(samples, self._kernel.diagonal(samples))
+        self._widen(len(self))
 
-        That is this one if it has a line for each. Otherwise it is a new one, with shorter lines.
-        """
-        if len(slots) <= len(self._values):
-            return self, slots
+    def cost(self, slots: Indices) -> float:
+        """Return how many kernel values `slots` lack, or infinity if there are too few lines."""
+        if len(slots) > len(self._values):
+            return math.inf
+        return np.count_nonzero(self._line_of[slots] < 0) * len(self)
+
+    def lines_among(self, slots: Indices) -> Lines:
+        """Return new, shorter lines for work among `slots` alone, which are numbered from 0."""
+        samples, count = self.store.samples(slots), len(slots)
+        if count <= _ALL_AT_ONCE and 4 * count**2 <= self._max_bytes:
+            values = np.asarray(self._kernel(samples, samples), np.float32)
+            used_at, clock = np.zeros(count, np.longlong), np.zeros(1, np.longlong)
+            return Lines(values, np.arange(count, dtype=np.intc), used_at, clock, None)
         cache = KernelCache(self._kernel, self._max_bytes)
-        cache._append(self.store.samples(slots), self.diagonal[slots])
-        return cache, np.arange(len(slots))
+        cache.hold(samples)
+        return cache.lines()
 
     def release_lines(self, weights: Floats) -> None:
         """Free the lines of the slots without a weight, so that their memory is used again."""
@@ -122,12 +134,12 @@ class KernelCache:
         step = min(BLOCK, len(self._values)) or 1
         return [slots[first : first + step] for first in range(0, len(slots), step)]
 
-    def _fetch(self, slot: int) -> None:
-        self._load(np.array([slot]))
+    def _fetch(self, slots: int | list[int]) -> None:
+        self._load(np.atleast_1d(slots))
 
     def _load(self, slots: Indices) -> Array:
         """Give lines to `slots`, and return their rows as the lines hold them."""
-        rows = self.store.rows(self.store.samples(slots)).astype(np.float32)
+        rows = self.store.rows(self.store.samples(slots)).astype(np.float32, copy=False)
         self._values[self._claim(slots), : len(self)] = rows
         return rows
 

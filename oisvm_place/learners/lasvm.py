@@ -6,6 +6,7 @@ from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
 from oisvm_place.learners.estimator import check_number
 from oisvm_place.learners.kernel_cache import CACHE_BYTES
+from oisvm_place.learners.lasvm_passes import TAU
 from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 from oisvm_place.learners.support_vectors import SupportVectorClassifier
 
@@ -18,8 +19,8 @@ class LASVM(SupportVectorClassifier):
     Args:
         kernel, gamma, degree, coef0, C: As for `SVC`; `kernel` may also be 'chi2' or a `Kernel`.
         tau: The largest violation of the optimality conditions that finishing leaves.
-        epoch_size, finish_every: Finishing runs after every `finish_every` epochs of
-            `epoch_size` samples.
+        epoch_size, finish_every: In a stream, finishing runs after every `finish_every` epochs
+            of `epoch_size` samples.
         always_finish: Also finish at the end of each `partial_fit` and `learn_one`.
         passes: How often `fit` goes over the samples, at most. It stops once a pass finds nothing.
         reserve: How many samples of each class the replay buffer keeps for finishing. It
@@ -42,7 +43,7 @@ class LASVM(SupportVectorClassifier):
         degree: int = 3,
         coef0: float = 0.0,
         C: float = 10.0,
-        tau: float = 0.01,
+        tau: float = TAU,
         epoch_size: int = 200,
         finish_every: int = 5,
         always_finish: bool = True,
@@ -74,7 +75,7 @@ class LASVM(SupportVectorClassifier):
         for name in names:
             check_number(name, getattr(self, name), whole=True)
         counts = {name: int(getattr(self, name)) for name in names}
-        counts['replay_size'] = counts.pop('reserve')
+        period = counts.pop('epoch_size') * counts.pop('finish_every')
         return StreamingLASVMSolver(
-            kernel, self.C, self.tau, always_finish=self.always_finish, **counts
+            kernel, self.C, self.tau, period=period, always_finish=self.always_finish, **counts
         )

@@ -1,18 +1,18 @@
 """LASVM for lessons: it keeps every sample, so that any can be dropped, relabeled or recalled."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples
-from oisvm_place.learners._lasvm import Problem
-from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve
+from oisvm_place.learners._finishing import Finishing
+from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, signs_of
 from oisvm_place.learners.kernel_cache import BLOCK, CACHE_BYTES, KernelCache
+from oisvm_place.learners.lasvm_passes import NEAR_MARGIN, TAU, rough_solution
 from oisvm_place.learners.solver import EditableSolver, Predictor
-from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 
-_NEAR_MARGIN = 0.1  # Samples this near are candidates too, which mostly saves another round.
 _MAX_ROUNDS = 100
 
 
@@ -24,7 +24,7 @@ class LASVMSolver(EditableSolver):
     """
 
     def __init__(
-        self, kernel: Kernel, C: float, tau: float = 0.01, cache_bytes: int = CACHE_BYTES
+        self, kernel: Kernel, C: float, tau: float = TAU, cache_bytes: int = CACHE_BYTES
     ) -> None:
         self._kernel, self._C, self._tau, self._cache_bytes = kernel, C, tau, cache_bytes
         self._cache = KernelCache(kernel, cache_bytes)
@@ -49,15 +49,10 @@ class LASVMSolver(EditableSolver):
         self._set_classes(np.append(self._classes, classes))
 
     def fit(self, samples: Samples, classes: Indices) -> None:
-        rough = StreamingLASVMSolver(
-            self._kernel, self._C, self._tau, passes=1, replay_size=1, cache_bytes=self._cache_bytes
+        alpha, bias = rough_solution(
+            self._kernel, samples, classes, self._C, self._tau, self._cache_bytes
         )
-        rough.fit(samples, classes)
-        guess = rough.predictor()
-        del rough  # Its cache goes before ours is filled.
-        alpha = np.zeros((len(guess.bias), len(classes)))
-        alpha[:, guess.positions] = guess.weights
-        self.restore({'classes': classes, 'alpha': alpha, 'bias': guess.bias}, samples)
+        self.restore({'classes': classes, 'alpha': alpha, 'bias': bias}, samples)
 
     def relabel(self, classes: Indices) -> None:
         self._set_classes(classes)
@@ -102,7 +97,7 @@ class LASVMSolver(EditableSolver):
         """Put each α within its bounds, at 0 unless it is `kept`, and restore Σ α = 0."""
         for index, old in enumerate(self._alpha):
             support = np.flatnonzero(old)
-            signs = np.where(self._classes[support] == index, 1.0, -1.0)
+            signs = signs_of(self._classes[support], index)
             sizes = np.clip(signs * old[support], 0, self._C) * kept[support]
             if np.array_equal(signs * sizes, old[support]):
                 continue
@@ -139,19 +134,20 @@ class LASVMSolver(EditableSolver):
             if gradient[top] - gradient[bottom] <= self._tau or not (converging and rounds_left):
                 self._bias[index] = (gradient[top] + gradient[bottom]) / 2
                 return
-            near = (alpha != 0) | (signs * (gradient - self._bias[index]) > -_NEAR_MARGIN)
+            near = (alpha != 0) | (signs * (gradient - self._bias[index]) > -NEAR_MARGIN)
             near[[top, bottom]] = True
             converging = self._reprocess(index, np.flatnonzero(near), signs, gradient)
 
     def _reprocess(self, index: int, slots: Indices, signs: Floats, gradient: Floats) -> bool:
         """Finish with the candidates in `slots`, and tell whether that reached τ."""
-        cache, places = self._cache.serving(slots)
-        problem = Problem(index, self._C, self._tau)
-        start = signs[slots], self._alpha[index, slots], gradient[slots]
-        problem.start_from(places, *start, cache.diagonal)
-        converged = problem.finish(cache.lines())
-        alpha = np.zeros(len(cache))
-        problem.write_alpha(alpha)
-        self._set_alpha(index, slots, alpha[places])
-        self._bias[index] = problem.bias
+        cache = self._cache
+        if math.isfinite(cache.cost(slots)):
+            lines, places = cache.lines(), slots.astype(np.intc)
+        else:
+            lines, places = cache.lines_among(slots), np.arange(len(slots), dtype=np.intc)
+        alpha, diagonal = self._alpha[index, slots], cache.diagonal[slots].astype(float)
+        finishing = Finishing(places, signs[slots], alpha, gradient[slots], diagonal, self._C)
+        converged = finishing.run(lines, self._tau)
+        self._set_alpha(index, slots, alpha)
+        self._bias[index] = finishing.bias
         return converged

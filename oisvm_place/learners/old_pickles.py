@@ -7,8 +7,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from oisvm_place.learners.batch_solver import BatchSolver, FixedPartitionSolver
 from oisvm_place.learners.isvm_solver import ISVMSolver
-from oisvm_place.learners.libsvm_solver import BatchSolver, FixedPartitionSolver
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.replay_buffer import ReplayBuffer
 from oisvm_place.learners.solver import Predictor

@@ -5,8 +5,9 @@ import numpy as np
 from oisvm_place.arrays import Floats, Indices, Mask
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._lasvm import Problem
-from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick
-from oisvm_place.learners.kernel_cache import BLOCK, CACHE_BYTES, KernelCache
+from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick, signs_of
+from oisvm_place.learners.kernel_cache import BLOCK, KernelCache
+from oisvm_place.learners.lasvm_passes import solve_in_passes
 from oisvm_place.learners.replay_buffer import ReplayBuffer
 from oisvm_place.learners.solver import Predictor, Solver
 
@@ -18,30 +19,30 @@ _SERIOUS_VIOLATION = 0.5
 class StreamingLASVMSolver(Solver):
     """One LASVM for each class, over one set of samples and one kernel cache.
 
-    `oisvm_place.LASVM` describes the parameters; `replay_size` is its `reserve`.
+    `oisvm_place.LASVM` describes the parameters. `period` is its `epoch_size` × `finish_every`.
     """
 
     def __init__(
         self,
         kernel: Kernel,
         C: float,
-        tau: float = 0.01,
+        tau: float,
         *,
-        epoch_size: int = 200,
-        finish_every: int = 5,
-        always_finish: bool = True,
-        passes: int = 2,
-        replay_size: int = 5000,
-        cache_bytes: int = CACHE_BYTES,
+        period: int,
+        always_finish: bool,
+        passes: int,
+        reserve: int,
+        cache_bytes: int,
     ) -> None:
         self._kernel, self._C, self._tau, self._passes = kernel, C, tau, passes
-        self._period, self._always_finish = epoch_size * finish_every, always_finish
+        self._period, self._always_finish = period, always_finish
+        self._cache_bytes = cache_bytes
         self._cache = KernelCache(kernel, cache_bytes)
         self._positions: Indices = np.empty(0, np.intp)  # Of the sample in each slot.
         self._classes: Indices = np.empty(0, np.intp)
         self._problems: list[Problem] = []
         self._mirror = 0  # While there are two classes, the one without a problem of its own.
-        self._replay = ReplayBuffer(kernel, replay_size)
+        self._replay = ReplayBuffer(kernel, reserve)
         self._taught = False  # Whether any sample has become a candidate since the last finishing.
         self._unfinished = 0  # Samples since the last scheduled finishing.
         self._last: Predictor | None = None
@@ -64,13 +65,21 @@ class StreamingLASVMSolver(Solver):
             self.finish()
 
     def fit(self, samples: Samples, classes: Indices) -> None:
-        self._kernel.checked_diagonal(samples)
         classes = np.asarray(classes, np.intp)
-        positions = self._replay.offer(samples, classes)
+        solved = solve_in_passes(
+            self._kernel, samples, classes, self._C, self._tau, self._cache_bytes, self._passes
+        )
+        self._replay.offer(samples, classes)
         self._meet_classes()
-        for _ in range(self._passes):
-            if not self._shuffled_pass(samples, classes, positions):
-                break
+        if not solved:
+            return
+        self._positions = np.unique(np.concatenate([each.positions for each in solved]))
+        self._classes = classes[self._positions]
+        self._cache.hold(pick(samples, self._positions))
+        for problem, its in zip(self._problems, solved):
+            slots = np.searchsorted(self._positions, its.positions)
+            signs = signs_of(classes[its.positions], its.positive)
+            problem.start_from(slots, signs, its.alpha, its.gradient, self._cache.diagonal)
 
     def finish(self) -> None:
         """Reach the optimum over the candidates, and over what the replay buffer has to add."""
@@ -103,20 +112,6 @@ class StreamingLASVMSolver(Solver):
             self._mirror = int(np.flatnonzero(self._replay.counts)[0])
         known = {problem.positive for problem in self._problems}
         self._problems += [Problem(c, self._C, self._tau) for c in wanted if c not in known]
-
-    def _shuffled_pass(self, samples: Samples, classes: Indices, positions: Indices) -> bool:
-        """Visit all `samples` and finish. Tell whether any of them had something to teach."""
-        order = np.random.default_rng(0).permutation(len(classes))
-        everywhere = self._positions[self._membership().all(axis=0)]
-        order = order[~np.isin(positions[order], everywhere)]
-        worst = 0.0
-        for start in range(0, len(order), self._period):
-            stretch = order[start : start + self._period]
-            for block in np.split(stretch, range(BLOCK, len(stretch), BLOCK)):
-                violation = self._visit(pick(samples, block), classes[block], positions[block])
-                worst = max(worst, violation)
-            self._optimize()
-        return worst > self._tau
 
     def _visit(self, samples: Samples, classes: Indices, positions: Indices) -> float:
         """PROCESS and REPROCESS a block, and return the worst violation that it came with."""

@@ -9,9 +9,9 @@ from oisvm_place.labels import (
     checked_label,
     is_reserved,
 )
+from oisvm_place.learners.batch_solver import BatchSolver
 from oisvm_place.learners.isvm_solver import ISVMSolver
 from oisvm_place.learners.lasvm_solver import LASVMSolver
-from oisvm_place.learners.libsvm_solver import BatchSolver
 from oisvm_place.learners.solver import Solver
 from oisvm_place.pipes.geometry.profile import FEATURES
 from oisvm_place.pipes.geometry.section import RAW_BEAMS

@@ -91,10 +91,11 @@ def test_finishing_can_wait_for_its_schedule():
     )
 
 
-def test_a_tiny_cache_gives_the_same_model():
+@pytest.mark.parametrize(('teach', 'tau'), [(LASVM.partial_fit, 0.01), (LASVM.fit, 1e-9)])
+def test_a_tiny_cache_gives_the_same_model(teach, tau):
     X, y = blobs(300)
-    tiny = LASVM(cache_bytes=20_000).fit(X, y)
-    np.testing.assert_allclose(tiny.decision_function(X), LASVM().fit(X, y).decision_function(X))
+    tiny, usual = (teach(LASVM(tau=tau, cache_bytes=size), X, y) for size in (20_000, 2**28))
+    np.testing.assert_allclose(tiny.decision_function(X), usual.decision_function(X), atol=1e-8)
 
 
 def test_a_pickle_resumes_in_the_middle_of_an_epoch():

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from oisvm_place.arrays import Array, Floats, Indices, Mask
 from oisvm_place.errors import InputError
+from oisvm_place.experiments.comparison.libsvm_solver import LIBSVMSolver
 from oisvm_place.experiments.comparison.paper import (
     HELD_OUT,
     LEARNERS,
@@ -26,7 +27,7 @@ from oisvm_place.experiments.splits import split
 from oisvm_place.kernels.dense import RBF
 from oisvm_place.labels import HEALTHY, label_key
 from oisvm_place.learners.isvm_solver import ISVMSolver
-from oisvm_place.learners.libsvm_solver import BatchSolver
+from oisvm_place.learners.kernel_cache import CACHE_BYTES
 from oisvm_place.learners.solver import Predictor, Solver
 from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 
@@ -34,6 +35,7 @@ Record: TypeAlias = dict[str, Any]
 
 _CURVES = ('seconds', 'validation_curve', 'test_curve')
 _EPOCH = 200
+_FINISH_EVERY = 5  # Epochs.
 _MAX_POINTS = 20  # On a curve.
 _MIN_SAMPLES = 10  # Of a class, for it to be in all three sets.
 _CLIP = 1e-15  # The paper's log-loss is its error rate times -ln of this.
@@ -185,8 +187,17 @@ def _learn(
 def _new_solver(trial: Trial) -> Solver:
     kernel = RBF(trial.gamma)
     if trial.learner == 'LASVM':  # As published: it finishes on schedule, and rehearses nothing.
-        return StreamingLASVMSolver(kernel, trial.C, trial.tau, always_finish=False, replay_size=1)
-    return (ISVMSolver if trial.learner == 'ISVM' else BatchSolver)(kernel, trial.C)
+        return StreamingLASVMSolver(
+            kernel,
+            trial.C,
+            trial.tau,
+            period=_FINISH_EVERY * _EPOCH,
+            always_finish=False,
+            passes=1,
+            reserve=1,
+            cache_bytes=CACHE_BYTES,
+        )
+    return (ISVMSolver if trial.learner == 'ISVM' else LIBSVMSolver)(kernel, trial.C)
 
 
 def _scores(models: list[Predictor], train: Floats, samples: Floats, gamma: float) -> Floats:

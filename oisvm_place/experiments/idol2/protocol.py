@@ -28,7 +28,7 @@ from oisvm_place.kernels.base import Kernel
 from oisvm_place.kernels.histogram import SparseChi2
 from oisvm_place.kernels.matching import Matching
 from oisvm_place.kernels.precomputed import Precomputed
-from oisvm_place.learners.libsvm_solver import BatchSolver, FixedPartitionSolver
+from oisvm_place.learners.batch_solver import BatchSolver, FixedPartitionSolver
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 from oisvm_place.learners.solver import Solver
 from oisvm_place.recordings.idol2 import Idol2Sequence, find_sequences

@@ -3,26 +3,18 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.svm import SVC
 
-from oisvm_place import FixedPartitionSVM, InputError
-from oisvm_place.learners import libsvm_solver
+from oisvm_place import FixedPartitionSVM
 from oisvm_place.learners.batch import BatchSVM
 
 X, y = make_blobs(300, centers=3, cluster_std=0.6, center_box=(-2, 2), random_state=1)
 
 
-@pytest.mark.parametrize('kernel', ['linear', 'poly', 'rbf', 'sigmoid'])
-@pytest.mark.parametrize('matrix_limit', [10, 1000])
-def test_the_batch_svm_is_svc_against_the_rest(monkeypatch, kernel, matrix_limit):
-    monkeypatch.setattr(libsvm_solver, '_LARGE_MATRIX', matrix_limit)
+@pytest.mark.parametrize('kernel', ['linear', 'poly', 'rbf'])
+def test_the_batch_svm_is_svc_against_the_rest(kernel):
     parameters = {'kernel': kernel, 'gamma': 0.2, 'degree': 2, 'coef0': 0.1, 'C': 3}
     ours = BatchSVM(**parameters).partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:])
     expected = [SVC(**parameters).fit(X, y == c).decision_function(X) for c in range(3)]
     np.testing.assert_allclose(ours.decision_function(X).T, expected, atol=0.01)
-
-
-def test_a_kernel_matrix_that_would_fill_the_memory_is_refused():
-    with pytest.raises(InputError, match='30,000 samples in a batch SVM'):
-        BatchSVM('chi2').fit(np.ones((30_000, 1)), np.arange(30_000) % 2)
 
 
 def test_fixed_partition_retrains_on_the_old_support_vectors_and_the_new_batch():

@@ -1,0 +1,3 @@
+from oisvm_place.arrays import Array
+
+def exp2(values: Array) -> None: ...
