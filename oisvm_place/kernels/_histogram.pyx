@@ -7,7 +7,7 @@ with 5 bits of exponent and 11 of fraction. Sums are whole numbers of 2⁻³¹.
 """
 
 cimport cython
-from libc.math cimport NAN
+from libc.math cimport NAN, sqrt
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
@@ -202,15 +202,15 @@ cdef class Index:
             raise ValueError(f'An index holds at most {CAPACITY} samples.')
         p.size = len(histograms)
         p.width = (p.size + LINE - 1) & -LINE
-        p.crowded = p.width // 6 if p.size > LINE else 1  # A short column beats any list.
+        p.crowded = p.width // 6 if p.size > LINE else 3  # A short column beats most lists.
         reserve(&p.table, 0)
-        for histogram in histograms:
-            raw = expanded(histogram).view(np.uint8)
+        for owner in range(p.size):
+            raw = expanded(histograms[owner]).view(np.uint8)
             with nogil:
+                if not owner:  # About so many bins differ, and growing the table is slow.
+                    reserve(&p.table, <Py_ssize_t>(raw.shape[0] // sizeof(Entry) * sqrt(p.size)))
                 tally(&p.table, <const uint32_t*>&raw[0], 2, raw.shape[0] // sizeof(Entry))
         with nogil:
-            if p.size <= LINE:  # Most lookups miss, and end sooner in an emptier table.
-                reserve(&p.table, p.table.used)
             columns = lay_out(p)
         self.memory = np.full(columns * p.width + LINE, ABSENT, np.uint16)
         p.columns = <uint16_t*>((<size_t>&self.memory[0] + 63) & ~<size_t>63)

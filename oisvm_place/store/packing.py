@@ -15,7 +15,6 @@ from oisvm_place.kernels.histogram import HISTOGRAM
 
 ALIGNMENT = 16
 PIECE_ITEMS = 2**16
-DEFLATED = 'deflated'
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:
@@ -73,7 +72,7 @@ def pack_cues(sample: Sample) -> tuple[bytes, dict[str, bytes]]:
         packed[name] = pack({'': array})
         digest.update(packed[name])  # Before zlib, whose output differs between its versions.
         if array.itemsize == 1:  # Floats would hardly shrink.
-            packed[name] = pack({DEFLATED: np.frombuffer(_deflated(packed[name]), np.uint8)})
+            packed[name] = _deflated(packed[name])
     return digest.digest(), packed
 
 
@@ -85,10 +84,6 @@ def _deflated(packed: bytes) -> bytes:
 
 def unpack_cues(cues: Iterable[tuple[str, bytes]]) -> Sample:
     """A histogram stays compact, which its kernel reads as well."""
-    arrays = {}
-    for name, packed in cues:
-        parts = unpack(packed)
-        if DEFLATED in parts:
-            parts = unpack(zlib.decompress(parts[DEFLATED].data))
-        arrays[name] = parts['']
+    plain = ((name, cue if cue.startswith(b'[') else zlib.decompress(cue)) for name, cue in cues)
+    arrays = {name: unpack(packed)[''] for name, packed in plain}
     return arrays.get('', arrays)
