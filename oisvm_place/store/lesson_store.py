@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from oisvm_place.store import schema
 from oisvm_place.store.contents import Contents
 from oisvm_place.store.lesson import Lesson, Member, after
 from oisvm_place.store.model_file import ModelFile
-from oisvm_place.store.packing import pack, pack_cues, unpack, unpack_cues
+from oisvm_place.store.packing import pack, pack_cues, unpack, unpack_cue
 
 
 class Erased(InputError):
@@ -45,6 +46,7 @@ class LessonStore:
             raise
         self.kind: str = self.contents.facts.get('kind', '')
         self.erasures = 0
+        self._in_use: WeakValueDictionary[int, Array] = WeakValueDictionary()
         self.unfinished = ''  # The uid of a tour, which stays even while it is empty.
 
     def close(self) -> None:
@@ -88,9 +90,20 @@ class LessonStore:
             database.executemany('DELETE FROM samples WHERE id = ?', zip(orphans))
 
     def samples(self, ids: Indices) -> list[Sample]:
-        query = 'SELECT name, arrays FROM cues WHERE sample = ? AND name != ?'
+        """Arrays that are still in use are shared, or training anew would hold each twice."""
         with self.file.transaction() as database:
-            return [unpack_cues(database.execute(query, [n, schema.RAW])) for n in ids.tolist()]
+            return [self._sample(database, number) for number in ids.tolist()]
+
+    def _sample(self, database: sqlite3.Connection, number: int) -> Sample:
+        query = 'SELECT rowid, crc, name FROM cues WHERE sample = ? AND name != ?'
+        cues = {}
+        for row, crc, name in database.execute(query, [number, schema.RAW]):
+            key = row << 32 | crc  # A row's number can be used again.
+            if (array := self._in_use.get(key)) is None:
+                found = database.execute('SELECT arrays FROM cues WHERE rowid = ?', [row])
+                array = self._in_use[key] = unpack_cue(found.fetchone()[0])
+            cues[name] = array
+        return cues.get('', cues)
 
     def raw(self, ids: Indices) -> list[dict[str, Array] | None]:
         """Return what each sample was made from, where that was kept."""

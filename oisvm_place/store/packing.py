@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -82,8 +82,6 @@ def _deflated(packed: bytes) -> bytes:
     return deflater.compress(packed) + deflater.flush()
 
 
-def unpack_cues(cues: Iterable[tuple[str, bytes]]) -> Sample:
+def unpack_cue(packed: bytes) -> Array:
     """A histogram stays compact, which its kernel reads as well."""
-    plain = ((name, cue if cue.startswith(b'[') else zlib.decompress(cue)) for name, cue in cues)
-    arrays = {name: unpack(packed)[''] for name, packed in plain}
-    return arrays.get('', arrays)
+    return unpack(packed if packed.startswith(b'[') else zlib.decompress(packed))['']

@@ -1,7 +1,7 @@
 """Brings a solver up to the lesson store."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -62,9 +62,12 @@ class Training:
             if self._spec.with_samples:
                 samples = dict(zip(self.model.ids.tolist(), self.model.samples))
                 samples |= zip(wanted.ids[kept.sum() :].tolist(), fresh)
-            solver, self._solver, self._finished = self._solver, None, None
-            for trained, known in self._solve(solver, wanted, kept, fresh, roughly_first):
-                self.model = self._frozen(trained, wanted, known, samples)
+
+            def publish(solver: Solver, known: Indices) -> None:
+                self.model = self._frozen(solver, wanted, known, samples)
+
+            self._finished = None
+            trained = self._solve(wanted, kept, fresh, roughly_first, publish)
             self._solver = trained if isinstance(trained, EditableSolver) else None
             self._finished = self.model
 
@@ -115,13 +118,14 @@ class Training:
 
     def _solve(
         self,
-        solver: EditableSolver | None,
         wanted: TrainingSet,
         kept: Mask,
         fresh: Sequence[Sample],
         roughly_first: bool,
-    ) -> Iterator[tuple[Solver, Indices]]:
-        """Yield ever better solvers, each with the places in `wanted` of what it knows."""
+        publish: Callable[[Solver, Indices], None],
+    ) -> Solver:
+        """Publish ever better solvers, each with the places in `wanted` of what it knows."""
+        solver, self._solver = self._solver, None
         everything = np.arange(len(wanted.ids))
         staying = np.isin(self.model.ids, wanted.ids)
         by_id = np.argsort(wanted.ids)
@@ -131,24 +135,26 @@ class Training:
             # Learning again can take a minute, and an undone mistake should not last that long.
             solver.keep(staying)
             solver.relabel(wanted.classes[known])
-            yield solver, known
+            publish(solver, known)
             kept = kept[staying]
         old_classes, new_classes = np.split(wanted.classes, [kept.sum()])
         if solver is None or not kept.any():
+            del solver  # Its memory is as large as the new one's.
             new = self._spec.new_solver()
             if fresh:
                 new.fit(fresh, new_classes)
-            yield new, everything
-            return
+            publish(new, everything)
+            return new
         if not kept.all():
             solver.keep(kept)
         if not np.array_equal(self.model.classes[kept], old_classes):
             solver.relabel(old_classes)
         if fresh:
             (solver.learn_roughly if roughly_first else solver.learn)(fresh, new_classes)
-        yield solver, everything
+        publish(solver, everything)
         if solver.refine():
-            yield solver, everything
+            publish(solver, everything)
+        return solver
 
     def _frozen(
         self, solver: Solver, wanted: TrainingSet, known: Indices, samples: Mapping[int, Sample]

@@ -19,7 +19,7 @@ from oisvm_place.kernels._compact_histogram import expanded
 from oisvm_place.sensors.observation import Observation
 from oisvm_place.simulation.building import Building
 from oisvm_place.store.lesson_store import LessonStore
-from oisvm_place.store.packing import pack_cues, pieces, unpack, unpack_cues
+from oisvm_place.store.packing import pack_cues, pieces, unpack, unpack_cue
 
 FORMATS = Path(__file__).parent / 'formats'
 
@@ -36,7 +36,7 @@ def stamped(stamps):
 def test_every_cue_comes_back_exactly_in_under_half_of_its_size():
     sample = Extractor(CueSettings())(next(Building(2).tour(frames=10)).image).arrays
     _, packed = pack_cues(sample)
-    back = unpack_cues(packed.items())
+    back = {name: unpack_cue(cue) for name, cue in packed.items()}
     np.testing.assert_equal(back | {'crfh': expanded(back['crfh'])}, sample)
     assert pack_cues(back) == pack_cues(sample)
     assert sum(map(len, packed.values())) < 0.5 * sum(each.nbytes for each in sample.values())
@@ -49,6 +49,17 @@ def test_a_large_strided_array_comes_back_from_small_pieces():
     }
     assert max(map(len, pieces(arrays))) < arrays['large'].nbytes / 4
     np.testing.assert_equal(unpack(b''.join(pieces(arrays))), arrays)
+
+
+def test_samples_in_use_are_shared_but_never_with_a_later_one_in_their_row(tmp_path):
+    with closing(LessonStore(tmp_path / 'm')) as store:
+        with pytest.raises(KeyError), store.transaction():
+            add(store, 'a', 'hall', stamped([1]))
+            [first] = store.samples(store.contents.training_set.ids)
+            assert store.samples(store.contents.training_set.ids)[0] is first
+            raise KeyError
+        add(store, 'b', 'hall', stamped([2]))
+        assert (first, store.samples(store.contents.training_set.ids)) == (1, [2])
 
 
 def test_a_sample_keeps_its_stamp_pose_sensor_and_raw_input(tmp_path):
