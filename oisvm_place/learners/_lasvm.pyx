@@ -76,6 +76,18 @@ cdef simd_void lower_gradients(double* g, const int* slot, const float* row_i, c
         g[k] -= change_i * row_i[slot[k]] + change_j * row_j[slot[k]]
 
 
+cdef simd_void weigh(const double* row, const double* alpha, const int* slot, int count, int own,
+                     double* total, bint* held) noexcept nogil:
+    """Set `total` to a sample's Kα, and `held` to whether its `own` slot is among the others."""
+    cdef double summed = 0
+    cdef int k, found = 0
+    for k in range(count):
+        summed += alpha[k] * row[slot[k]]
+    for k in range(count if own >= 0 else 0):
+        found |= slot[k] == own
+    total[0], held[0] = summed, found
+
+
 cdef class Problem:
     """The candidate support vectors of class `positive`, each known by its slot in the cache."""
 
@@ -109,6 +121,10 @@ cdef class Problem:
     def bias(self):
         return (self.g_max + self.g_min) / 2 if self.has_both_signs() else 0.0
 
+    @property
+    def finished(self):
+        return not self.g_max - self.g_min > self.tau
+
     def mirrored(self, positive):
         """Return the same solution as the other of two classes sees it."""
         table = -self.members()
@@ -128,21 +144,32 @@ cdef class Problem:
             self.set_alpha(k, alpha[k])
         self.find_extremes()
 
-    def write_alpha(self, double[::1] by_slot):
+    def violations(self, const double[:, ::1] rows, const Py_ssize_t[::1] classes,
+                   const Py_ssize_t[::1] slots, double[::1] out):
+        """Set `out` to g_i − g_j for the worst pair of each sample, given its kernel row.
+
+        `slots` is −1 for a sample without one. A sample that is a candidate already gets 0.
+        """
+        cdef double total
+        cdef bint held
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(classes.shape[0]):
+                weigh(&rows[i, 0], &self.table[ALPHA, 0], &self.slot[0], self.size, slots[i],
+                      &total, &held)
+                if held:
+                    out[i] = 0
+                elif not self.has_both_signs():
+                    out[i] = INFINITY
+                elif classes[i] == self.positive:
+                    out[i] = 1 - total - self.g_min
+                else:
+                    out[i] = self.g_max + 1 + total
+
+    def mark_slots(self, unsigned char[::1] needed):
         cdef int k
         for k in range(self.size):
-            by_slot[self.slot[k]] = self.table[ALPHA, k]
-
-    def violations(self, const double[::1] sums, const Py_ssize_t[::1] classes, double[::1] out):
-        """Set `out` to g_i − g_j for the worst pair of each new sample, given its Kα."""
-        cdef Py_ssize_t i
-        for i in range(classes.shape[0]):
-            if not self.has_both_signs():
-                out[i] = INFINITY
-            elif classes[i] == self.positive:
-                out[i] = 1 - sums[i] - self.g_min
-            else:
-                out[i] = self.g_max + 1 + sums[i]
+            needed[self.slot[k]] = True
 
     def learn(self, Lines lines, const Py_ssize_t[::1] slots, const Py_ssize_t[::1] classes,
               const float[::1] diagonal):
@@ -161,7 +188,7 @@ cdef class Problem:
     def finish(self, Lines lines):
         """REPROCESS until no pair is τ-violating."""
         cdef int k
-        if not self.g_max - self.g_min > self.tau:
+        if self.finished:
             return
         cdef double[:, ::1] table = self.table
         cdef int size = self.size

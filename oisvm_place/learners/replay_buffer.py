@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oisvm_place.arrays import Indices
+from oisvm_place.arrays import Floats, Indices
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners.against_rest import counted, pick
 
@@ -47,9 +47,8 @@ class ReplayBuffer:
     def blocks(self, size: int) -> Iterator[tuple[Samples, Indices, Indices]]:
         """Yield all samples, classes and positions in a new order, with rare classes early."""
         positions, classes, _ = self._entries.T
-        order = np.argsort(self._random.random(len(self)) * self.counts[classes] ** 0.5)
-        for start in range(0, len(order), size):
-            block = order[start : start + size]
+        keys = self._random.random(len(self)) * np.sqrt(self.counts)[classes]
+        for block in _ascending_blocks(keys, size):
             yield self._store.samples(block), classes[block], positions[block]
 
     def _thin(self, strides: list[int]) -> None:
@@ -58,3 +57,13 @@ class ReplayBuffer:
             kept = np.flatnonzero(ordinals % np.array(strides)[classes] == 0)
             self._store, self._entries = self._store.take(kept), self._entries[kept]
         self._strides = strides
+
+
+def _ascending_blocks(keys: Floats, size: int) -> Iterator[Indices]:
+    """Yield the places of `keys` by rank. Mostly one block is read, which needs no full sort."""
+    if len(keys) > size:
+        order = keys.argpartition(size)
+        yield order[:size][keys[order[:size]].argsort()]
+    order = keys.argsort()
+    for start in range(size * (len(keys) > size), len(keys), size):
+        yield order[start : start + size]

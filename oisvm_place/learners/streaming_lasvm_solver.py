@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oisvm_place.arrays import Floats, Indices, Mask
+from oisvm_place.arrays import Indices
 from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._lasvm import Problem
 from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick, signs_of
@@ -119,12 +119,14 @@ class StreamingLASVMSolver(Solver):
             return 0.0
         cache = self._cache
         rows = cache.store.rows(samples) if len(cache) else np.empty((len(classes), 0))
-        violations = self._violations(rows, classes)
-        slots = self._slots_of(positions)
-        if (held := slots >= 0).any():
-            violations[self._membership()[:, slots] & held] = 0
+        slots, violations = self._slots_of(positions), np.empty((len(self._problems), len(rows)))
+        for problem, its_violations in zip(self._problems, violations):
+            problem.violations(rows, classes, slots, its_violations)
+        worst = violations.max()
+        if worst <= self._tau and all(problem.finished for problem in self._problems):
+            return worst
         wanted = violations > self._tau
-        new = np.flatnonzero(wanted.any(axis=0) & ~held)
+        new = np.flatnonzero(wanted.any(axis=0) & (slots < 0))
         if len(new):
             slots[new] = len(cache) + np.arange(len(new))
             cache.extend(pick(samples, new), rows[new])
@@ -135,17 +137,7 @@ class StreamingLASVMSolver(Solver):
             problem.learn(lines, its_slots, classes, cache.diagonal)
         if len(new):
             self._release_slots()
-        return violations.max()
-
-    def _violations(self, rows: Floats, classes: Indices) -> Floats:
-        """Return how far each problem is from content with each sample, given its kernel row."""
-        alpha = np.zeros((len(self._problems), len(self._cache)))
-        for problem, its_alpha in zip(self._problems, alpha):
-            problem.write_alpha(its_alpha)
-        violations = np.empty((len(alpha), len(rows)))
-        for problem, sums, its_violations in zip(self._problems, alpha @ rows.T, violations):
-            problem.violations(sums, classes, its_violations)
-        return violations
+        return worst
 
     def _optimize(self) -> None:
         lines = self._cache.lines()
@@ -160,21 +152,17 @@ class StreamingLASVMSolver(Solver):
             slots[here] = there
         return slots
 
-    def _membership(self) -> Mask:
-        """Tell, for each problem, which slots are its candidates."""
-        members = np.zeros((len(self._problems), len(self._cache)), bool)
-        for row, problem in zip(members, self._problems):
-            row[problem.slots] = True
-        return members
-
     def _release_slots(self) -> None:
         """Drop the samples that no class needs, once they are enough to pay for the move."""
-        needed = np.asarray(self._membership().any(axis=0))
-        kept = np.flatnonzero(needed)
-        if len(needed) - len(kept) < 32 + len(kept) // 5:
+        needed = np.zeros(len(self._cache), np.uint8)
+        for problem in self._problems:
+            problem.mark_slots(needed)
+        count = np.count_nonzero(needed)
+        if len(needed) - count < 32 + count // 5:
             return
+        kept = np.flatnonzero(needed)
         self._cache.keep(kept)
         self._positions, self._classes = self._positions[kept], self._classes[kept]
-        new_slots = np.cumsum(needed) - 1
+        new_slots = np.cumsum(needed, dtype=np.intp) - 1
         for problem in self._problems:
             problem.slots[:] = new_slots[problem.slots]
