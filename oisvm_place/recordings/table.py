@@ -3,7 +3,9 @@
 import math
 import re
 from array import array
+from codecs import BOM_UTF8
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -15,9 +17,11 @@ from oisvm_place.arrays import Array, Floats
 from oisvm_place.errors import InputError
 from oisvm_place.labels import Spellings
 from oisvm_place.limits import MAX_TABLE_CELLS, check_limit
+from oisvm_place.recordings._table import IGNORED, LABEL, PlainRows
 from oisvm_place.recordings.csv_text import DELIMITERS, Numbers, number, read_rows, unguarded
 
 _ROWS_TO_LOOK_AT = 20
+_CHUNK = 2**18  # Bytes.
 
 
 class _Layout(NamedTuple):
@@ -32,7 +36,46 @@ def read_table(path: str | Path) -> tuple[Floats, Array]:
     """Return the samples and, as text, their labels: the column named label, or else the last."""
     path = Path(path)
     layout = _find_layout(path)
-    check_limit(f'numbers in {path}', _delimiters_in(path, layout.delimiter), MAX_TABLE_CELLS)
+    delimiters = _delimiters_in(path, layout.delimiter)
+    check_limit(f'numbers in {path}', delimiters, MAX_TABLE_CELLS)
+    return _read_plain(path, layout, delimiters) or _read_any(path, layout)
+
+
+def _read_plain(path: Path, layout: _Layout, delimiters: int) -> tuple[Floats, Array] | None:
+    """Read the usual table quickly. Any other, and any with a fault, is left to `_read_any`."""
+    roles = np.full(layout.width, IGNORED, np.intc)
+    roles[layout.features], roles[layout.label] = range(len(layout.features)), LABEL
+    samples = np.empty((delimiters // (layout.width - 1), len(layout.features)))
+    reader, cells = PlainRows(ord(layout.delimiter), roles), list[bytes]()
+    for text in _whole_lines(path, layout.first_line):
+        more = reader.read(text, samples[len(cells) :])
+        if more is None:
+            return None
+        cells += more
+    places, spellings = (
+        {cell: place for place, cell in enumerate(dict.fromkeys(cells))},
+        Spellings(),
+    )
+    try:
+        labels = [spellings.first(_label(cell.decode().strip())) for cell in places]
+    except (InputError, UnicodeDecodeError):
+        return None
+    if not (labels and all(labels)):
+        return None
+    return samples[: len(cells)], np.array(labels)[[places[cell] for cell in cells]]
+
+
+def _whole_lines(path: Path, first_line: int) -> Iterator[bytes]:
+    """Yield the file from `first_line` on, many lines at a time."""
+    with path.open(encoding='latin-1', newline='') as file:  # Any bytes, and any line ends.
+        above = ''.join(islice(file, first_line - 1))
+    with path.open('rb') as file:
+        file.seek(len(above) or len(BOM_UTF8) * (file.read(len(BOM_UTF8)) == BOM_UTF8))
+        while text := file.read(_CHUNK) + file.readline():
+            yield text
+
+
+def _read_any(path: Path, layout: _Layout) -> tuple[Floats, Array]:
     values, labels, numbers, spellings = array('d'), [], Numbers(layout.delimiter), Spellings()
     label_of = cache(lambda cell: spellings.first(_label(cell)))
     for line, cells in read_rows(path, layout.delimiter):
@@ -63,9 +106,8 @@ def _find_layout(path: Path) -> _Layout:
 def _delimiters_in(path: Path, delimiter: str) -> int:
     """Count without parsing, so that a table past the limit is refused at the disk's speed."""
     with path.open('rb') as file:
-        return sum(
-            chunk.count(delimiter.encode()) for chunk in iter(partial(file.read, 2**20), b'')
-        )
+        chunks = (np.frombuffer(chunk, np.uint8) for chunk in iter(partial(file.read, _CHUNK), b''))
+        return sum(np.count_nonzero(chunk == ord(delimiter)) for chunk in chunks)
 
 
 def _layout_from(delimiter: str, line: int, first_row: list[str], width: int) -> _Layout:
