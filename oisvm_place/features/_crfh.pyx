@@ -73,12 +73,13 @@ cdef simd_void apply_row(
         row[x] = row[x] * value if multiply else row[x] - value
 
 
-def aligned_zeros(Py_ssize_t rows, Py_ssize_t least_columns):
-    """Return a float32 matrix whose rows are whole strips, each at the start of a cache line."""
+cdef float[:, ::1] aligned_zeros(Py_ssize_t rows, Py_ssize_t least_columns):
+    """Return a matrix whose rows are whole strips, each at the start of a cache line."""
     cdef Py_ssize_t columns = (least_columns + STRIP - 1) & -STRIP
     memory = np.zeros(rows * columns + 16, np.float32)
     cdef float[::1] view = memory
-    return memory[-<size_t>&view[0] % 64 // 4 :][: rows * columns].reshape(rows, columns)
+    cdef Py_ssize_t start = -<size_t>&view[0] % 64 // 4
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 def histogram(

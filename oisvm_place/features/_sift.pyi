@@ -1,3 +1,11 @@
-from oisvm_place.arrays import Array
+from oisvm_place.arrays import Array, Indices
 
-def describe(level: Array, points: Array, upright: bool, root: bool) -> Array: ...
+def describe(
+    pixels: Array,
+    layers: Indices,
+    points: Array,
+    cell_sigmas: float,
+    upright: bool,
+    root: bool,
+    out: Array,
+) -> None: ...

@@ -16,8 +16,14 @@ cdef enum:
     SIDE = (CELLS + 1) * PER_CELL  # A sample counts up to half a cell outside the outer cells.
     PATCH = SIDE + 2  # Differences need one more on each side.
     DIRECTIONS = 36
+    SPAN = 128  # Pixels of a row under a patch, which are up to 3 for each sample.
 
 cdef float CLIP = 0.2
+
+ctypedef struct Level:
+    const float* pixels
+    Py_ssize_t height
+    Py_ssize_t width
 
 ctypedef struct Gradients:
     float size[SIDE * SIDE]
@@ -31,10 +37,10 @@ for _k in range(SIDE):
 
 
 cdef void resample(
-    const float[:, ::1] level, float x, float y, float spacing, float angle, float* patch
+    Level level, float x, float y, float spacing, float angle, float* patch
 ) noexcept nogil:
     """Interpolate a turned grid around (x, y), repeating the pixels at the border."""
-    cdef Py_ssize_t height = level.shape[0], width = level.shape[1], row, column, left, top
+    cdef Py_ssize_t height = level.height, width = level.width, row, column, left, top
     cdef float along = spacing * cosf(angle), across = spacing * sinf(angle)
     cdef float u, v, px, py, upper, lower, middle = 0.5 * (PATCH - 1), zero = 0
     cdef float right = width - 1, bottom = height - 1
@@ -46,10 +52,36 @@ cdef void resample(
             px = min(max(x + u * along - v * across, zero), right)
             py = min(max(y + u * across + v * along, zero), bottom)
             left, top = min(<Py_ssize_t>px, width - 2), min(<Py_ssize_t>py, height - 2)
-            at = &level[top, left]
+            at = level.pixels + top * width + left
             upper = at[0] + (px - left) * (at[1] - at[0])
             lower = at[width] + (px - left) * (at[width + 1] - at[width])
             patch[row * PATCH + column] = upper + (py - top) * (lower - upper)
+
+
+cdef simd_void resample_upright(
+    Level level, float x, float y, float spacing, float* patch
+) noexcept nogil:
+    """As `resample` with no angle, where all rows share their columns."""
+    cdef int lefts[PATCH]
+    cdef float shares[PATCH]
+    cdef float line[SPAN]
+    cdef Py_ssize_t row, k, top, first, last
+    cdef float at, middle = 0.5 * (PATCH - 1), zero = 0
+    cdef const float* upper
+    for k in range(PATCH):
+        at = min(max(x + (k - middle) * spacing, zero), <float>(level.width - 1))
+        lefts[k] = min(<int>at, <int>level.width - 2)
+        shares[k] = at - lefts[k]
+    first, last = lefts[0], lefts[PATCH - 1] + 1
+    for row in range(PATCH):
+        at = min(max(y + (row - middle) * spacing, zero), <float>(level.height - 1))
+        top = min(<Py_ssize_t>at, level.height - 2)
+        upper, at = level.pixels + top * level.width + first, at - top
+        for k in range(last - first + 1):
+            line[k] = upper[k] + at * (upper[k + level.width] - upper[k])
+        for k in range(PATCH):
+            upper = line + lefts[k] - first
+            patch[row * PATCH + k] = upper[0] + shares[k] * (upper[1] - upper[0])
 
 
 cdef inline float turn_of(float dx, float dy) noexcept nogil:
@@ -154,23 +186,31 @@ cdef simd_void quantize(float* values, bint root, unsigned char* out) noexcept n
         out[k] = min(<int>(values[k] * gain + <float>0.5), 255)
 
 
-def describe(const float[:, ::1] level, const float[:, ::1] points, bint upright, bint root):
-    """Return a descriptor for each row of x, y and cell width, in pixels of `level`."""
-    descriptors = np.empty((points.shape[0], LENGTH), np.uint8)
-    cdef unsigned char[:, ::1] out = descriptors
+def describe(
+    const float[::1] pixels, const Py_ssize_t[:, ::1] layers, const float[:, :] points,
+    float cell_sigmas, bint upright, bint root, unsigned char[:, ::1] out,
+):
+    """Begin each row of `out` with the descriptor of a point of `strongest_points`."""
     cdef float patch[PATCH * PATCH]
     cdef float values[LENGTH]
     cdef Gradients gradients
+    cdef const Py_ssize_t* layer
+    cdef Level level
     cdef Py_ssize_t k
     cdef float x, y, spacing
     with nogil:
         for k in range(points.shape[0]):
-            x, y, spacing = points[k, 0], points[k, 1], points[k, 2] / PER_CELL
-            resample(level, x, y, spacing, 0, patch)
+            layer = &layers[<Py_ssize_t>points[k, 4], 0]
+            level.pixels, level.height, level.width = &pixels[layer[0]], layer[1], layer[2]
+            x, y = points[k, 0] / layer[3], points[k, 1] / layer[3]
+            spacing = points[k, 2] / layer[3] * cell_sigmas / PER_CELL
+            if spacing * PATCH < SPAN - 2:
+                resample_upright(level, x, y, spacing, patch)
+            else:
+                resample(level, x, y, spacing, 0, patch)
             if not upright:
                 differentiate(patch, DIRECTION_WINDOW, &gradients)
                 resample(level, x, y, spacing, dominant_angle(&gradients), patch)
             differentiate(patch, WINDOW, &gradients)
             histogram(&gradients, values)
             quantize(values, root, &out[k, 0])
-    return descriptors

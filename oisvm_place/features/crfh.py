@@ -10,6 +10,7 @@ from oisvm_place.arrays import Array, Image
 from oisvm_place.features import _crfh
 from oisvm_place.features.frames import checked_image
 from oisvm_place.features.settings import CRFHSettings
+from oisvm_place.features.workspace import workspace
 
 _BORDER = 15  # Pixels along each edge that are not counted.
 _NEIGHBORHOOD = 8  # The σ over which contrast is evened out: that of the coarser default scale.
@@ -70,7 +71,9 @@ class CRFH:
         height, width = image.shape[:2]
         # Blurs see zeros past the edge, and the loops work on whole strips of pixels.
         pad = max(0, int(self._radii.max()) - _BORDER + 1)
-        source = _crfh.aligned_zeros(height + 2 * pad, width + 2 * pad + _crfh.STRIP_WIDTH - 1)
+        rows, strips = height + 2 * pad, (width + 2 * pad - 2) // _crfh.STRIP_WIDTH + 2
+        source = workspace(rows * strips * _crfh.STRIP_WIDTH).reshape(rows, -1)
+        source[:pad] = source[-pad or rows :] = source[:, :pad] = source[:, pad + width :] = 0
         gray = source[pad : pad + height, pad : pad + width]
         _crfh.gray(image.reshape(height, width, -1), gray)
         if self.normalize:

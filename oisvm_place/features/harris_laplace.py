@@ -1,6 +1,7 @@
 """Harris-Laplace interest points (Mikolajczyk and Schmid): corners, each with its own scale."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -9,22 +10,22 @@ import numpy as np
 from oisvm_place.arrays import Array, Image, Indices
 from oisvm_place.features import _harris_laplace
 from oisvm_place.features.frames import checked_image
+from oisvm_place.features.workspace import workspace
 from oisvm_place.settings import Settings, setting
 
-_STEP = 2**0.5  # Between levels. It is also sigma_I / sigma_D, so one pyramid serves both.
-_FIRST_SIGMA = 1.0
-_CAMERA_SIGMA = 0.5  # The blur that an image is taken to have already.
 _SMALLEST_SIDE = 12
-_THRESHOLD = 0.1  # In gray levels to the fourth power: just above the noise of a blank wall.
 _DARK = 20  # Gray levels added to the local brightness, so that noise in a shadow stays weak.
 
 
-class Layer(NamedTuple):
-    """Three successive levels of the pyramid, whose pixels are `stride` image pixels apart."""
+class Pyramid(NamedTuple):
+    """A layer is three successive levels, and an octave's four levels make two layers.
 
-    levels: Array
-    sigma: float  # Of the middle level, in its own pixels.
-    stride: int
+    A row of `layers` has the first level's start in `pixels`, its height and its width, and how
+    many image pixels apart its own are. The finest comes first.
+    """
+
+    pixels: Array
+    layers: Indices
 
 
 @dataclass(frozen=True)
@@ -34,64 +35,39 @@ class HarrisLaplace(Settings):
     max_points: int = setting(500, 'Most interest points in an image', low=1)
 
     def __call__(self, image: Image) -> Array:
-        return strongest_points(pyramid(image), self.max_points)[0]
+        return strongest_points(pyramid(image), self.max_points)[:, :4].copy()
 
 
-def pyramid(image: Image) -> list[Layer]:
-    """Return two layers for each octave, from the finest."""
+def pyramid(image: Image) -> Pyramid:
+    """Return the levels, which last until this thread's next use of its `workspace`."""
     image = checked_image(image, smallest=_SMALLEST_SIDE)
     gray = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
-    sigmas = [_FIRST_SIGMA * _STEP**k for k in range(4)]
-    octave = np.empty((4, *gray.shape), np.float32)
-    octave[1] = gray
-    _blur_further(octave[1], _CAMERA_SIGMA, octave[0], sigmas[0])
-    _blur_further(octave[0], sigmas[0], octave[1], sigmas[1])
-    layers, stride = [], 1
-    while min(octave.shape[1:]) >= _SMALLEST_SIDE:
-        for k in (2, 3):
-            _blur_further(octave[k - 1], sigmas[k - 1], octave[k], sigmas[k])
-            layers.append(Layer(octave[k - 2 : k + 1], sigmas[k - 1], stride))
-        halved = octave[2:, ::2, ::2]
-        octave = np.empty((4, *halved.shape[1:]), np.float32)
-        octave[:2] = halved
-        stride *= 2
-    return layers
+    layers, size = _layout(*gray.shape)
+    pixels = workspace(size)
+    _harris_laplace.fill_pyramid(gray, layers, pixels)
+    return Pyramid(pixels, layers)
 
 
-def strongest_points(
-    layers: list[Layer], count: int, relative: bool = False
-) -> tuple[Array, Indices]:
-    """Return at most `count` points in image pixels, and the number of each one's layer.
+@lru_cache(16)
+def _layout(height: int, width: int) -> tuple[Indices, int]:
+    layers, start, stride = [], 0, 1
+    while min(height, width) >= _SMALLEST_SIDE:
+        layers += [(start + level * height * width, height, width, stride) for level in (0, 1)]
+        start += 4 * height * width
+        height, width, stride = (height + 1) // 2, (width + 1) // 2, 2 * stride
+    return np.array(layers, np.intp), start
+
+
+def strongest_points(levels: Pyramid, count: int, relative: bool = False) -> Array:
+    """Return at most `count` rows of x, y and sigma in image pixels, the response and the layer.
 
     Strength is the response, or the response `relative` to the light at the point.
     """
-    found = [_points_in(layer) for layer in layers]
-    points = np.concatenate(found)
-    numbers = np.repeat(np.arange(len(found)), [len(some) for some in found])
+    points = _harris_laplace.corners(*levels)
     # Neighboring layers can find the same point.
-    downward = np.argsort(points[:, 1], kind='stable')
-    distinct = downward[_harris_laplace.distinct(points[downward], _STEP)]
-    strengths = points[distinct, 3]
+    points = points.take(points[:, 1].argsort(kind='stable'), axis=0)
+    points = points.compress(_harris_laplace.distinct(points), axis=0)
+    strengths = points[:, 3]
     if relative:  # Light multiplies gradients, and the response is their fourth power.
-        strengths /= np.square(np.square(_brightness(layers, points[distinct]) + _DARK))
-    strongest = distinct[np.argsort(-strengths, kind='stable')[:count]]
-    return points[strongest], numbers[strongest]
-
-
-def _points_in(layer: Layer) -> Array:
-    response = np.empty_like(layer.levels[0])
-    _harris_laplace.harris(layer.levels[0], layer.sigma / _STEP, layer.sigma, response)
-    points = _harris_laplace.peaks(response, layer.levels, layer.sigma, _STEP, _THRESHOLD)
-    points[:, :3] *= layer.stride
-    return points
-
-
-def _brightness(layers: list[Layer], points: Array) -> Array:
-    """Return the gray values at `points` under a blur of 4 pixels, or the most that there is."""
-    layer = layers[:3][-1]
-    x, y = (points[:, :2].T / layer.stride + 0.5).astype(np.intp)
-    return layer.levels[2, y, x]
-
-
-def _blur_further(level: Array, sigma: float, out: Array, wanted: float) -> None:
-    _harris_laplace.blur(level, (wanted**2 - sigma**2) ** 0.5, out)
+        strengths = strengths / np.square(np.square(points[:, 5] + _DARK))
+    return points.take((-strengths).argsort(kind='stable')[:count], axis=0)[:, :5]

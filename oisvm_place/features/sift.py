@@ -29,17 +29,12 @@ class HarrisLaplaceSift(Settings):
     positions: bool = setting(False, 'End each row with x and y, where 128 is the center')
 
     def __call__(self, image: Image) -> Array:
-        layers = pyramid(image)
-        points, numbers = strongest_points(layers, self.max_points, self.relative)
-        regions = points[:, :3] * np.array([1, 1, _CELL_SIGMAS], np.float32)
-        descriptors = np.empty((len(points), DESCRIPTOR_LENGTH), np.uint8)
-        for number, layer in enumerate(layers):
-            own = numbers == number
-            descriptors[own] = _sift.describe(
-                layer.levels[0], regions[own] / layer.stride, self.upright, self.root
-            )
-        if not self.positions:
-            return descriptors
-        size = np.array(image.shape[1::-1])
-        steps = POSITION_STEPS * (0.5 + (points[:, :2] + 0.5 - size / 2) / size.max())
-        return np.hstack([descriptors, steps.astype(np.uint8)])
+        levels = pyramid(image)
+        points = strongest_points(levels, self.max_points, self.relative)
+        rows = np.empty((len(points), DESCRIPTOR_LENGTH + 2 * self.positions), np.uint8)
+        _sift.describe(*levels, points, _CELL_SIGMAS, self.upright, self.root, rows)
+        if self.positions:
+            size = np.array(image.shape[1::-1])
+            steps = POSITION_STEPS * (0.5 + (points[:, :2] + 0.5 - size / 2) / size.max())
+            rows[:, DESCRIPTOR_LENGTH:] = steps
+        return rows

@@ -29,14 +29,22 @@ def formula(level, x, y, cell, root):
     return np.minimum(512 * values / np.linalg.norm(values), 255)
 
 
+def described(level, regions, root):
+    """Return the descriptors of rows of x, y and cell width in one level."""
+    points = np.pad(np.float32(regions), ((0, 0), (0, 2)))
+    rows = np.empty((len(points), 128), np.uint8)
+    _sift.describe(level.ravel(), np.intp([[0, *level.shape, 1]]), points, 1, True, root, rows)
+    return rows
+
+
 def correlations(a, b):
     return np.corrcoef(a, b)[: len(a), len(a) :]
 
 
-@given(st.floats(0, 256), st.floats(0, 256), st.floats(3, 12), st.booleans())
+@given(st.floats(0, 256), st.floats(0, 256), st.floats(3, 30), st.booleans())
 def test_a_descriptor_is_lowes_histogram_also_at_the_border(texture, x, y, cell, root):
     level = ndimage.gaussian_filter(texture.astype(np.float32), 1)
-    found = _sift.describe(level, np.array([[x, y, cell]], np.float32), True, root)[0]
+    found = described(level, [[x, y, cell]], root)[0]
     np.testing.assert_allclose(found, formula(level, x, y, cell, root), atol=3)
 
 
@@ -55,7 +63,7 @@ def test_plain_descriptors_agree_with_opencvs_at_the_same_points(texture):
     np.testing.assert_array_equal(correlations(ours, theirs).argmax(axis=1), np.arange(len(ours)))
     # Told no octave, OpenCV describes every point at its first blur. So can we.
     level = ndimage.gaussian_filter(texture.astype(np.float32), 1.5)
-    alike = _sift.describe(level, points[:, :3] * np.float32([1, 1, 4]), True, False)
+    alike = described(level, points[:, :3] * [1, 1, 4], False)
     assert np.median(np.diag(correlations(alike, theirs))) > 0.97
 
 
