@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from oisvm_place.nodes.common.dispatcher import Dispatcher
 from oisvm_place.nodes.common.health import Health
 from oisvm_place.nodes.common.parameters import Parameters, S, given_parameters
 from oisvm_place.nodes.common.process import Stop, Stopped
@@ -34,6 +35,7 @@ class BaseNode(Node, Generic[S]):
         self._ticks = 0
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
+        self.dispatcher = Dispatcher(self, self.spinner)
         # Steady, because a paused simulation must not silence the warnings.
         clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / TICKS_PER_SECOND, self._tick, clock=clock)
@@ -54,10 +56,12 @@ class BaseNode(Node, Generic[S]):
         return {}
 
     def run(self) -> None:
-        self.spin_until(lambda: False)
+        while not self._stop.asked:
+            self.dispatcher.spin_once(lambda: self._stop.asked)
+        raise Stopped
 
     def spin_until(self, done: Callable[[], object], seconds: float = math.inf) -> bool:
-        """Serve callbacks until `done()` or for `seconds`, and say whether it was done."""
+        """Serve all but a `Stream` until `done()` or for `seconds`, and say whether it was done."""
         deadline = time.monotonic() + seconds
         while not self._stop.asked:
             if done():

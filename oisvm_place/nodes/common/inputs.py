@@ -18,6 +18,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from oisvm_place.errors import InputError
 from oisvm_place.limits import MAX_CAMERAS
 from oisvm_place.nodes.common.base import BaseNode
+from oisvm_place.nodes.common.dispatcher import NeverCalled
 from oisvm_place.nodes.common.parameters import overrides
 from oisvm_place.nodes.common.waiting import WaitingTime
 from oisvm_place.sensors.clock import StreamClock
@@ -142,6 +143,21 @@ class Stream(Input):
         self._expected = self._lost = 0
         node.health.unable(self.topic, f'Waiting for the first message on {self.topic}.')
         node.on_tick.append(self._explain_silence)
+
+    def _subscribe(self, topic: str, kind: str, qos: QoSProfile) -> None:
+        direct = self._node.dispatcher.direct
+        if self._subscription:
+            del direct[self._subscription]
+        super()._subscribe(topic, kind, qos)
+        assert self._subscription
+        direct[self._subscription] = self._take_and_receive
+
+    def _callback_group(self) -> Any:
+        return NeverCalled()
+
+    def _take_and_receive(self) -> None:
+        if taken := self._take():
+            self._receive(*taken)
 
     def _receive(self, message: Any, info: Mapping[str, Any]) -> None:
         self.waited = self._sender(message).waiting_time.of(info, time.time())

@@ -4,12 +4,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Scan
 from oisvm_place.nodes.common.base import BaseNode
+from oisvm_place.nodes.common.dispatcher import NeverCalled
 from oisvm_place.nodes.common.inputs import Input, Stream
 from oisvm_place.nodes.common.waiting import arrival_of
 from oisvm_place.sensors.messages import stamp_of
@@ -21,11 +21,6 @@ from oisvm_place.sensors.timeline import KEPT, ROUNDING_SECONDS, Timeline
 QUEUED_SECONDS = 0.1  # A scan that waited this long may have overtaken its pose.
 PATIENCE_SECONDS = 0.3
 POLL_SECONDS = 0.002
-
-
-class NeverCalled(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return False
 
 
 class SideInput(Input):

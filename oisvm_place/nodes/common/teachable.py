@@ -141,7 +141,7 @@ class TeachableNode(BaseNode[M]):
 
         def resume(_: object) -> None:
             done.set_result(None)
-            self.spinner.wake()
+            self.dispatcher.wake()
 
         work.add_done_callback(resume)
         await done
