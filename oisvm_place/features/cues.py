@@ -32,6 +32,26 @@ class Features:
     settings: dict[str, str]
     picture: bytes = b''  # A JPEG, only with `keep_pictures`.
 
+    def repeats(self, earlier: 'Features') -> bool:
+        """Tell whether these are the `earlier` ones again, which cannot have changed since."""
+        return (
+            self.settings == earlier.settings
+            and self.picture == earlier.picture
+            and self.arrays.keys() == earlier.arrays.keys()
+            and all(_is_same(self.arrays[cue], array) for cue, array in earlier.arrays.items())
+        )
+
+
+def _is_same(array: object, earlier: Array) -> bool:
+    return not earlier.flags.writeable and (
+        array is earlier
+        or (
+            isinstance(array, np.ndarray)
+            and (array.shape, array.dtype) == (earlier.shape, earlier.dtype)
+            and array.tobytes() == earlier.tobytes()
+        )
+    )
+
 
 class _Cue(NamedTuple):
     extractor: Callable[[CueSettings], Any] | None  # None if it comes from the network.

@@ -5,13 +5,15 @@ from collections import deque
 from collections.abc import Sequence
 
 from oisvm_place.arrays import Array
+from oisvm_place.features.cues import Features
+from oisvm_place.features.still import StillView
 from oisvm_place.kernels.base import Kernel
-from oisvm_place.learners.thinning import gaps_between
 from oisvm_place.limits import MAX_CAMERAS, check_limit
+from oisvm_place.rooms.evidence import Evidence
 from oisvm_place.rooms.filter import RoomFilter
 from oisvm_place.rooms.rate import RateLimiter
 from oisvm_place.rooms.room import Room
-from oisvm_place.rooms.standing import SAME_VIEW, StandingCheck
+from oisvm_place.rooms.standing import SAME_VIEW, Gap, StandingCheck
 from oisvm_place.sensors.clock import StreamClock
 from oisvm_place.teaching.model import Model
 
@@ -27,11 +29,17 @@ LOYALTY = 1.5  # The present answer stays until another's claim is this many tim
 class Camera:
     """One stream of frames, with the answer that it would give alone."""
 
+    evidence: Evidence  # That of the sample `judged`, while there is a `filter`.
+
     def __init__(self, name: str, kernel: Kernel) -> None:
         self.name = name
         self.clock = StreamClock()
         self.limiter = RateLimiter(0)
         self.standing = StandingCheck(kernel)
+        self.still = StillView()
+        self.features: Features | None = None  # The latest, which have been checked.
+        self.judged: dict[str, Array] | None = None
+        self.gap_between = Gap(kernel)
         self.model: Model | None = None  # That `filter` and `room` rest on.
         self.filter: RoomFilter | None = None
         self.filtered_at = self.seen_at = -math.inf
@@ -81,7 +89,7 @@ class Cameras:
         while camera.views and camera.views[0][0] < stamp - LOOK_BACK_SECONDS:
             camera.views.popleft()
         if camera.views:
-            camera.gap = float(gaps_between([camera.views[0][1], sample], self._kernel)[1])
+            camera.gap = camera.gap_between(camera.views[0][1], sample)
             _update_record(camera, self.active, elapsed)
         camera.views.append((stamp, sample))
 

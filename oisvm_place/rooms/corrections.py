@@ -61,7 +61,7 @@ class _Matches:
         views, positions = TaughtViews(model), model.predictor.positions
         self._labels = model.labels
         self._evidence = [views.evidence(frame, settings) for frame in frames]
-        self.aligned = any(each.match for each in self._evidence)
+        self.aligned = any(each.aligned for each in self._evidence)
         # Among few rooms, or with no geometry to check, a slight familiarity proves nothing.
         self.weak = len(model.labels) < LEAST_ROOMS or not self.aligned
         self.least = CLEAR_FAMILIARITY if self.weak else 0

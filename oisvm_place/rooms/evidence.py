@@ -11,7 +11,7 @@ import numpy as np
 from oisvm_place.arrays import Floats, Indices, Mask
 from oisvm_place.kernels.base import Sample
 from oisvm_place.kernels.fusion import FusionStore
-from oisvm_place.kernels.geometry import Alignment, LocalStore
+from oisvm_place.kernels.geometry import LocalStore
 from oisvm_place.rooms.filter import probabilities
 from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.teaching.model import Model
@@ -47,21 +47,12 @@ class _GeometricCue(NamedTuple):
 _GEOMETRIC = {'patches': _GeometricCue(124, 0.39, 0.62), 'sift': _GeometricCue(134, 0.37, 0.45)}
 
 
-class Match(NamedTuple):
-    """The taught frame that agrees best with a view. See `Alignment`."""
-
-    sample: int  # Its id in the store.
-    agreeing: int
-    shift: tuple[float, float]
-    zoom: float
-
-
 class Evidence(NamedTuple):
     scores: Floats  # For each room.
     novelty: float
     familiarity: float  # Below 0, the view is of no taught place.
     shows_conditions: bool  # Whether a high familiarity should be expected of the next views too.
-    match: Match | None
+    aligned: bool  # Whether the geometry could be checked.
 
 
 class TaughtViews:
@@ -84,17 +75,17 @@ class TaughtViews:
         novelty = max(0.0, 1 - float(row.max(initial=0)))
         # SIFT finds nothing at night, when the embedding still does.
         cue = next(cue for cue in ('patches', 'embedding', 'sift', 'crfh') if cue in rows)
-        familiarity, match = math.inf, None
+        familiarity, aligned = math.inf, False
         if cue in _GEOMETRIC:
             row = rows[cue]
-            scores, familiarity, match = self._by_geometry(cue, sample, row, scores, settings)
-        if not match:
+            scores, familiarity, aligned = self._by_geometry(cue, sample, row, scores, settings)
+        if not aligned:
             familiarity = min(familiarity, self._by_novelty(cue, novelty, scores))
         at_an_end = self._ends[self._nearest(int(scores.argmax()), row)[:1]].any()
         familiarity -= self._by_chance + END_PENALTY * at_an_end
         if is_copy := novelty < COPY_NOVELTY and cue != 'embedding':
             familiarity = max(familiarity, 1.0)
-        return Evidence(scores, novelty, familiarity, cue != 'sift' and not is_copy, match)
+        return Evidence(scores, novelty, familiarity, cue != 'sift' and not is_copy, aligned)
 
     def _nearest(self, room: int, row: Floats) -> Indices:
         """Return a room's most similar frames, or those of any room if the basis has none of it."""
@@ -103,8 +94,8 @@ class TaughtViews:
 
     def _by_geometry(
         self, cue: str, sample: Sample, row: Floats, scores: Floats, settings: RoomSettings
-    ) -> tuple[Floats, float, Match | None]:
-        """Return the scores with geometry in them, and the best room's familiarity and match."""
+    ) -> tuple[Floats, float, bool]:
+        """Return the scores with geometry, the best room's familiarity, and if that has any."""
         rooms = np.argsort(-scores)[:CHECKED_ROOMS]
         nearest = [self._nearest(room, row) for room in rooms]
         frames, owners = np.concatenate(nearest), np.repeat(rooms, list(map(len, nearest)))
@@ -127,13 +118,7 @@ class TaughtViews:
             agreement - math.log(needed * sameness**SAMENESS_POWER),
         )
         at = int(np.where(owners == rooms[scores[rooms].argmax()], familiarities, -np.inf).argmax())
-        match = None if unplaced[at] else self._match(int(frames[at]), found, at)
-        return scores, float(familiarities[at]), match
-
-    def _match(self, frame: int, found: Alignment, at: int) -> Match:
-        sample = int(self.model.ids[self._predictor.positions[frame]])
-        right, down = found.shift[at].tolist()
-        return Match(sample, int(found.agreeing[at]), (right, down), float(found.zoom[at]))
+        return scores, float(familiarities[at]), not unplaced[at]
 
     def _by_novelty(self, cue: str, novelty: float, scores: Floats) -> float:
         allowed, weight = _BY_NOVELTY[cue]

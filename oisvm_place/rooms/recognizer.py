@@ -19,7 +19,7 @@ from oisvm_place.learners.solver import Solver
 from oisvm_place.rooms import pose_estimate
 from oisvm_place.rooms.cameras import Camera, Cameras
 from oisvm_place.rooms.corrections import meaning
-from oisvm_place.rooms.evidence import Evidence, Match, TaughtViews
+from oisvm_place.rooms.evidence import Evidence, TaughtViews
 from oisvm_place.rooms.filter import RoomFilter
 from oisvm_place.rooms.fusion import PoseFusion
 from oisvm_place.rooms.mapper import Mapped, RoomMapper
@@ -108,10 +108,19 @@ class RoomRecognizer(Teachable[RoomSettings]):
         self, seen: Image | Features, stamp: float | None, pose: Pose | None, camera: str = ''
     ) -> Observation:
         """Return all that a lesson keeps of a camera's next frame."""
-        features = seen if isinstance(seen, Features) else self.extract(seen)
-        sample = self.sample(features)
-        pose = self._cameras.named(camera).standing.pose_of(sample, pose)
-        raw = raw_of(features) if self.settings.keep_pictures else None
+        source = self._cameras.named(camera)
+        if isinstance(seen, Features):
+            features = seen
+        elif stamp is None:
+            features = self.extract(seen)
+        else:
+            features = source.still.features(seen, stamp, self.extract)
+        if not (source.features and features.repeats(source.features)):
+            self.sample(features)
+            source.features = replace(features, arrays=dict(features.arrays))
+        sample = source.features.arrays or None
+        pose = source.standing.pose_of(sample, pose)
+        raw = raw_of(source.features) if self.settings.keep_pictures else None
         return Observation(sample, stamp, pose, camera, raw)
 
     def teach(self, images: Iterable[Image | Features], label: str) -> Lesson:
@@ -131,14 +140,6 @@ class RoomRecognizer(Teachable[RoomSettings]):
             model, RoomFilter(evidence.scores, evidence.familiarity, self.settings), evidence
         )
 
-    def match(self, image: Image | Features) -> Match | None:
-        """Return the taught frame that this image shows, if their geometry agrees well enough."""
-        model, sample = self.teacher.model, self.sample(image)
-        if sample is None or not model.labels:
-            return None
-        evidence = self._evidence(model, sample)
-        return evidence.match if evidence.familiarity >= 0 else None
-
     def wants(self, stamp: float, camera: str = '') -> bool:
         """Say whether `observe` would use a frame at `stamp`, so that extraction can be spared."""
         limiter = self._cameras.named(camera).limiter
@@ -151,6 +152,7 @@ class RoomRecognizer(Teachable[RoomSettings]):
         """Answer from this frame, its pose and the frames before it, and buffer it for corrections.
 
         A frame that comes sooner than `max_rate` allows gets the answer for the one before.
+        A view that has not changed is not described or compared again.
         Each `camera` has its own clock, rate and buffer, and all give one answer.
         """
         source, silence = self._cameras.named(camera), self.settings.silence_seconds
@@ -238,7 +240,9 @@ class RoomRecognizer(Teachable[RoomSettings]):
             camera.model, camera.filter = model, None
         if sample is None or not model.labels:
             return Room()
-        evidence = self._evidence(model, sample)
+        if camera.judged is not sample or not camera.filter:
+            camera.judged, camera.evidence = sample, self._evidence(model, sample)
+        evidence = camera.evidence
         elapsed, camera.filtered_at = max(0.0, stamp - camera.filtered_at), stamp
         if camera.filter:
             camera.filter.update(

@@ -5,10 +5,9 @@ from concurrent.futures import wait
 from typing import NamedTuple
 
 from oisvm_place.kernels.base import Kernel
-from oisvm_place.learners.thinning import gaps_between
 from oisvm_place.rooms.filter import MOST_FAMILIARITY, RECENT_SECONDS, RISE, SPARE_FAMILIARITY
 from oisvm_place.rooms.room import Room
-from oisvm_place.rooms.standing import SAME_VIEW
+from oisvm_place.rooms.standing import SAME_VIEW, Gap
 from oisvm_place.sensors.observation import Observation
 from oisvm_place.teaching.teacher import Teacher
 
@@ -30,7 +29,7 @@ class SelfTeacher:
     """A `live` one never waits for training."""
 
     def __init__(self, teacher: Teacher, kernel: Kernel, live: bool) -> None:
-        self._teacher, self._kernel, self._live = teacher, kernel, live
+        self._teacher, self._gap, self._live = teacher, Gap(kernel), live
         self._views: list[_View] = []
         self._stamp = self._failed_at = -math.inf
         self._said = teacher.store.contents
@@ -77,7 +76,7 @@ class SelfTeacher:
         if seen.sample is None or len(self._views) >= MOST_VIEWS:
             return False
         last = [view.seen.sample for view in self._views if view.seen.sensor == seen.sensor][-1:]
-        return bool(gaps_between([*last, seen.sample], self._kernel)[-1] >= SAME_VIEW)
+        return not last or self._gap(last[0], seen.sample) >= SAME_VIEW
 
     def _in_first_lesson(self) -> int:
         first = self._views[0]

@@ -57,16 +57,6 @@ def test_a_building_that_looks_the_same_throughout_asks_for_more():
             assert rooms.recognize(view(8, street=partly)).label == label
 
 
-def test_a_match_gives_the_taught_frame_and_the_shift():
-    with taught(2) as rooms:
-        match = rooms.match(view(109, noise=0.3))
-        [sample] = rooms.teacher.store.samples(np.array([match.sample]))
-        assert rooms.match(view(3000)) is None
-    np.testing.assert_array_equal(sample['patches'], view(108).arrays['patches'])
-    assert match.agreeing == 9 * 15
-    assert (*match.shift, match.zoom) == pytest.approx((1 / 16, 0, 1), abs=1e-3)
-
-
 def test_a_robot_that_was_taught_standing_still_knows_its_view():
     with RoomRecognizer('patches') as rooms:
         rooms.teach([view(0, noise) for noise in np.linspace(0.3, 0.5, 10)], 'dock')

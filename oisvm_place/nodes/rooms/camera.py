@@ -12,7 +12,8 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from oisvm_place import msg
 from oisvm_place.errors import InputError
-from oisvm_place.features.cues import Extractor
+from oisvm_place.features.cues import Extractor, Features
+from oisvm_place.features.still import StillView
 from oisvm_place.limits import MAX_CAMERAS, check_limit
 from oisvm_place.nodes.common.base import BaseNode, latched
 from oisvm_place.nodes.common.inputs import Stream
@@ -44,6 +45,8 @@ class CameraNode(BaseNode[CameraParameters]):
         self._topics = self._image_topics()
         self._extract: Extractor | None = None
         self._keep_pictures = False
+        self._views: dict[str, StillView] = defaultdict(StillView)
+        self._sent: dict[str, tuple[Features, msg.Features]] = {}
         self._learners_rate: float | None = None
         self._thinned = 0
         self._alone_since: float | None = None
@@ -97,6 +100,7 @@ class CameraNode(BaseNode[CameraParameters]):
             self._learners_rate = learner.max_rate
             self.set_parameters([Parameter('max_rate', value=learner.max_rate)])
         self._keep_pictures = learner.keep_pictures
+        self._views.clear()
         cues = camera_settings.cue_settings(learner, self.settings)
         if not self._extract or self._extract.settings != cues:
             extractor = Extractor(cues)
@@ -120,19 +124,25 @@ class CameraNode(BaseNode[CameraParameters]):
             self._follow(LearnerParameters().changed(self._expected))
         if not self._extract:
             return
-        if not self._limiters[topic].admit(stamp_of(message)):
+        if not self._limiters[topic].admit(stamp := stamp_of(message)):
             self._thinned += 1
             return
         frame = image_from(message)
         if topic == self._topics[0]:
             self._frame = frame
-        features = self._extract(frame)
-        if self._keep_pictures:
-            features = with_picture(features, frame)
-        self._features.publish(features_message(features, message.header, topic))
+        features = self._views[topic].features(frame, stamp, self._describe)
+        if topic not in self._sent or self._sent[topic][0] is not features:
+            self._sent[topic] = features, features_message(features, message.header, topic)
+        (described := self._sent[topic][1]).header = message.header
+        self._features.publish(described)
         self.health.check(features.arrays, 'blank', BLANK)
         if self._pictures.get_subscription_count():  # Last, so that the answer does not wait.
             self._pictures.publish(picture_message(self._frame, message.header))
+
+    def _describe(self, frame: Any) -> Features:
+        assert self._extract
+        features = self._extract(frame)
+        return with_picture(features, frame) if self._keep_pictures else features
 
     def _notice_the_learner(self) -> None:
         if self._extract:

@@ -62,7 +62,8 @@ def named_array(name: str, values: Array) -> msg.NamedArray:
 
 def array_from(message: msg.NamedArray) -> Array:
     try:
-        return np.frombuffer(message.data, dtype_named(message.dtype)).reshape(message.shape)
+        data = memoryview(message.data).toreadonly()  # Then the kernels' stores need no copy.
+        return np.frombuffer(data, dtype_named(message.dtype)).reshape(message.shape)
     except (SyntaxError, TypeError, ValueError) as error:
         raise InputError(f'The array {message.name} is malformed. {error}') from None
 
