@@ -1,12 +1,14 @@
 """Months of teaching in one go: 50,000 simulated frames, one room after another, with defaults.
 
 A second process draws the frames and extracts their features, as the camera node would. So this
-one's memory and processor time are the learner's.
+one's memory and processor time are the learner's. The real nodes then run on its model.
+
+Usage, for a shorter life or other cues: bench_lifetime.py FRAMES CUES
 """
 
 import itertools
 import multiprocessing
-import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,8 +16,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
-from harness import Row
+from harness import Row, peak_megabytes, seconds
 
 from oisvm_place import RoomRecognizer
 from oisvm_place.features.cues import Extractor
@@ -25,6 +28,7 @@ from oisvm_place.simulation.building import Building
 ROOMS, NEW_ROOMS, FIRST_ROOMS = 20, 3, 2
 TOUR = 250  # Frames that one tour has of each room.
 LESSON = 125
+NODES = ['camera_node', 'learner_node']
 LIGHTINGS = ['cloudy', 'sunny', 'night']
 RESTART = """
 import sys, numpy, oisvm_place
@@ -34,22 +38,24 @@ print(rooms.recognize(image).top_label, flush=True)
 """
 
 
-def rows(frames=50_000):
+def rows(frames=50_000, cues='crfh,sift'):
     fresh = multiprocessing.get_context('spawn')
     queue = fresh.Queue(2)
-    fresh.Process(target=camera, args=[queue, frames], daemon=True).start()
+    fresh.Process(target=camera, args=[queue, frames, cues], daemon=True).start()
     tests, new_rooms = queue.get(), queue.get()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / 'lifetime.oisvm'
-        with RoomRecognizer(model_file=path) as rooms:
+        with RoomRecognizer(cues, path) as rooms:
             yield from teaching_rows(rooms, iter(queue.get, None), frames, tests, path)
         yield restart_row(path)
+        yield from node_rows(shutil.copy(path, Path(folder) / 'node.oisvm'))
         with RoomRecognizer(model_file=path, live=True, max_rate=0) as rooms:
             yield from correction_rows(rooms, new_rooms, [features for _, features in tests])
 
 
-def camera(queue, frames):
-    building, extract = Building(1 + ROOMS + NEW_ROOMS), Extractor(RoomSettings())
+def camera(queue, frames, cues):
+    building = Building(1 + ROOMS + NEW_ROOMS)
+    extract = Extractor(RoomSettings().changed({'cues': cues}))
     taught, new = building.names[1 : ROOMS + 1], building.names[ROOMS + 1 :]
 
     def frames_of(tour, name):
@@ -83,13 +89,19 @@ def teaching_rows(rooms, lessons, frames, tests, path):
         spent += time.process_time() - start
         taught += len(lesson)
         if taught - since >= frames // 10:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            size, stored = path.stat().st_size, sum(rooms.labels().values())
             note = (
                 f'simulated; {len(rooms.labels())} rooms, the first {FIRST_ROOMS} {accuracy():.1%} '
-                f'right; peak memory {peak:.0f} MB, file {path.stat().st_size / 2**20:.0f} MB'
+                f'right; peak memory {peak_megabytes():.0f} MB, file {size / 2**20:.0f} MB, '
+                f'{size / stored / 1000:.1f} kB for each frame in it'
             )
             yield Row(f'Teach a frame, up to {taught:,}', spent / (taught - since), note=note)
             since, spent = taught, 0
+    yield Row(
+        'Undo the first lesson, and so learn all again',
+        seconds(lambda: rooms.undo(rooms.lessons()[0])),
+        note=f'simulated; peak memory {peak_megabytes():.0f} MB',
+    )
 
 
 def restart_row(path):
@@ -100,6 +112,38 @@ def restart_row(path):
             assert process.stdout.readline().strip()
             times.append(time.perf_counter() - start)
     return Row('New process to first answer, bounds full', statistics.median(times))
+
+
+def node_rows(path):
+    """Drive until the buffer is full, correct, and undo. ROS is imported after the teaching."""
+    from ros_rig import Sensor, cpu_seconds
+    from std_msgs.msg import Header
+
+    from local_ros import LocalRos
+    from oisvm_place import msg, srv
+    from oisvm_place.nodes.rooms.messages import image_message
+    from ros_probe import Probe
+
+    tour = itertools.islice(Building(1 + ROOMS + NEW_ROOMS).tour(2000), 100)
+    frames = [image_message(cv2.resize(frame.load(), (640, 480)), Header()) for frame in tour]
+    with LocalRos() as ros, Probe() as probe:
+        quiet = ['--log-level', 'error']
+        nodes = {name: ros.start(name, {'model_file': path}, '', quiet) for name in NODES}
+        sensor = Sensor(probe, 'image', msg.Room, 'place/room')
+        sensor.connect(frames[0])
+        before, start = {name: cpu_seconds(node) for name, node in nodes.items()}, time.monotonic()
+        run = sensor.stream(frames, 5 * 60, 5)
+        driven = time.monotonic() - start
+        loads = {name: (cpu_seconds(node) - before[name]) / driven for name, node in nodes.items()}
+        for number in range(3):
+            sensor.stream(frames[30 * number :], 10, 5)
+            assert probe.call(srv.Correct, 'place/correct', label=f'new {number}').success
+        assert probe.call(srv.Undo, 'place/undo').success
+        note = '; '.join(
+            f'{name} {loads[name]:.1%} of a core and at most {peak_megabytes(node.pid):.0f} MB'
+            for name, node in nodes.items()
+        )
+    yield Row('VGA at 5 Hz to /place/room, bounds full', run.median, note=f'simulated; {note}')
 
 
 def correction_rows(rooms, new_rooms, others):
@@ -139,3 +183,8 @@ def correction_rows(rooms, new_rooms, others):
         f'simulated; {busy / calm:.2f}× that when idle, over {len(training)} and {len(idle)} frames'
     )
     yield Row('Features to room during training, 99th percentile', busy, note=note)
+
+
+if __name__ == '__main__':
+    for row in rows(int(sys.argv[1]), sys.argv[2]):
+        print(row, flush=True)

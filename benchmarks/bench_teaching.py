@@ -16,13 +16,15 @@ from harness import Row, data, race, seconds
 from plain_rooms import PlainRooms
 
 from oisvm_place import RoomRecognizer
+from oisvm_place.features.network import installed_cues
+from oisvm_place.recordings.recording import open_recording
 from oisvm_place.recordings.writer import BagWriter
 from oisvm_place.rooms.settings import RoomSettings
 from oisvm_place.simulation.building import Building
 
 HERE = Path(__file__).parent
 GAMMA = RoomSettings.crfh_gamma
-PEER = 'OpenCV, SciPy, SVC and joblib'
+PEER = 'OpenCV, SciPy, SVC and joblib, with no fsync or checksum'
 OURS = [sys.executable, '-P', '-m', 'oisvm_place.cli']
 CORRECTION = 10
 # A child's peak memory starts from its parent's, so a small parent stands between.
@@ -39,6 +41,7 @@ def rows():
             yield from lesson_rows(folder, frames)
         yield from command_rows(folder)
     yield evaluate_row()
+    yield from file_rows()
 
 
 def lesson_rows(folder, frames):
@@ -65,16 +68,16 @@ def lesson_rows(folder, frames):
             lambda: plain.undo(len(correction)),
         ]
         times = [statistics.median(t) for t in zip(*([*map(seconds, steps)] for _ in range(3)))]
-        note = 'Ours is synced to the disk and theirs is not'
-        yield Row(f'Teach {CORRECTION} more, {size}', times[0], PEER, times[1], note=note)
-        yield Row(f'Undo them, {size}', times[2], PEER, times[3], note=note)
+        yield Row(f'Teach {CORRECTION} more, {size}', times[0], PEER, times[1])
+        yield Row(f'Undo them, {size}', times[2], PEER, times[3])
 
     def load():
         with RoomRecognizer(model_file=path) as rooms:
             rooms.recognize(images[0])
 
     ours, theirs = race(load, lambda: joblib.load(plain.path).recognize(images[0]))
-    note = 'We also verify every sample, and build the index that the peer stores'
+    [floor] = race(path.read_bytes)
+    note = f'floor: reading our file takes {1000 * floor:.1f} ms'
     yield Row(f'Load and answer, {size}', ours, PEER, theirs, note=note)
 
 
@@ -122,3 +125,18 @@ def evaluate_row():
     accuracy = json.loads(outputs['ours'])['accuracy']
     note = f'accuracy {accuracy:.3f} against {float(outputs["theirs"]):.3f}'
     return Row('`rooms evaluate`, crfh, 200 and 200 photographs', ours, PEER, theirs, note=note)
+
+
+def file_rows():
+    """A file is largest for each frame when every frame is in the basis, and at night."""
+    names = 'gardens-point/night_right', 'emlab/out'
+    frames = [frame for name in names for frame in open_recording(data(name)).frames()][:500]
+    for cues in ['crfh,sift', *(['patches'] if 'patches' in installed_cues('') else [])]:
+        with tempfile.TemporaryDirectory() as folder:
+            path, start = Path(folder, 'rooms.oisvm'), time.perf_counter()
+            with RoomRecognizer(cues, path) as rooms, rooms.teacher.batch():
+                for label, run in itertools.groupby(frames, lambda frame: frame.label):
+                    rooms.teach([frame.image for frame in run], label)
+            taken = time.perf_counter() - start
+            note = f'{path.stat().st_size / len(frames) / 1000:.1f} kB for each frame'
+        yield Row(f'Teach and store, {cues}, {len(frames)} photographs', taken, note=note)

@@ -1,6 +1,7 @@
 """Times us beside a peer: the two sides alternate, and medians count."""
 
 import os
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -21,7 +22,7 @@ class Row:
     peer: str = ''
     theirs: float | None = None
     target: float | None = None  # How many times faster we mean to be.
-    note: str = ''  # Accuracy on both sides, the floor, or why we are slower.
+    note: str = ''  # Only what this run measured: accuracy on both sides, or the floor.
 
 
 def data(name: str) -> Path:
@@ -29,6 +30,12 @@ def data(name: str) -> Path:
     if 'OISVM_PLACE_DATA' not in os.environ:
         raise Unavailable('set OISVM_PLACE_DATA to the folder of real data')
     return Path(os.environ['OISVM_PLACE_DATA']) / name
+
+
+def peak_megabytes(process: int | str = 'self') -> float:
+    """Return the most that a process has had in memory, with the libraries that others share."""
+    status = Path(f'/proc/{process}/status').read_text()
+    return int(re.findall(r'VmHWM:\s+(\d+)', status)[0]) / 1024
 
 
 def seconds(work: Callable[[], object], calls: int = 1) -> float:
