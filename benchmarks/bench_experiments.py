@@ -4,12 +4,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from cue_peers import Chi2
 from harness import Row, data, race, seconds
-from sklearn.metrics.pairwise import chi2_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from oisvm_place.experiments.gram import kernel_matrix
 from oisvm_place.experiments.idol2.protocol import run_idol2
 from oisvm_place.experiments.idol2.settings import Idol2Settings
 from oisvm_place.experiments.jobs import Jobs
@@ -17,7 +16,6 @@ from oisvm_place.experiments.splits import folds
 from oisvm_place.experiments.tuning import pipes, rooms
 from oisvm_place.experiments.tuning.grid import Grid
 from oisvm_place.features import CRFH
-from oisvm_place.kernels.histogram import SparseChi2
 from oisvm_place.pipes.learning import labeled_samples
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.recording import open_recording
@@ -27,14 +25,14 @@ from oisvm_place.simulation.idol2 import SEQUENCES, write_sequences
 
 BAGS = Path(__file__).parents[1] / 'rosbags'
 GAMMAS, COSTS = (0.5, 1.0, 2.0, 4.0), (1.0, 10.0, 100.0, 1000.0)
-PEER_ROWS = 308  # Beyond this many frames, chi2_kernel is timed on a part of its rows.
+BLOCK = 100
+ACCURACY = 'Best balanced accuracy {ours:.3f} and {peer:.3f}'
 
 
 def rows():
     yield pipe_tuning()
-    yield from idol2(30)
-    yield from idol2(300)
-    yield room_tuning('simulated frames', Building(seed=5).tour(frames=3000, loops=3))
+    yield idol2(300)
+    yield room_tuning('simulated frames', Building(seed=5).tour(frames=1000, loops=3))
     yield room_tuning('frames of ie-tower', open_recording(data('ie-tower/teach')).frames())
 
 
@@ -45,46 +43,35 @@ def best_of(estimator, grid, samples, labels):
     return search.fit(samples, labels).best_score_
 
 
-def dense(histograms):
-    """Return a matrix of only those bins that some histogram fills."""
-    bins = np.unique(np.concatenate([histogram['bin'] for histogram in histograms]))
-    matrix = np.zeros((len(histograms), len(bins)), np.float32)
-    for row, histogram in zip(matrix, histograms):
-        row[np.searchsorted(bins, histogram['bin'])] = histogram['value']
-    return matrix
-
-
-def scaled_from_ten_rows(table):
-    """One row is taken off, and with it the checks of the input that are made only once."""
-    eleven = seconds(lambda: chi2_kernel(table[:11], table))
-    return (eleven - seconds(lambda: chi2_kernel(table[:1], table))) / 10 * len(table)
+def sparse_chi2_matrix(histograms):
+    """Return the kernel matrix for γ = 1. It is symmetric, so only half of it is computed."""
+    pairs = [(histogram['bin'], histogram['value']) for histogram in histograms]
+    lower = np.zeros((len(pairs), len(pairs)))
+    for start in range(0, len(pairs), BLOCK):
+        end = start + BLOCK
+        index = Chi2(pairs[:end], gamma=1)
+        lower[start:end, :end] = [index.row_by_bins(*pair) for pair in pairs[start:end]]
+    return np.maximum(lower, lower.T)
 
 
 def room_tuning(name, frames):
     """The peer, too, computes one kernel matrix and raises it to each γ."""
     crfh = CRFH(normalize=True)
     histograms, labels = zip(*((crfh(frame.image), frame.label) for frame in frames))
-    samples, table, best = [{'crfh': each} for each in histograms], dense(histograms), {}
+    samples, best = [{'crfh': each} for each in histograms], {}
     grid = Grid(RoomSettings(cues='crfh'), {'crfh_gamma': GAMMAS, 'C': COSTS})
 
     def ours():
         best['ours'] = rooms.search(samples, labels, grid, False, jobs)['best']['balanced_accuracy']
 
-    def peer_search():
-        svc = SVC(kernel='precomputed')
+    def peer():
+        svc, matrix = SVC(kernel='precomputed'), sparse_chi2_matrix(histograms)
         best['peer'] = max(best_of(svc, {'C': COSTS}, matrix**gamma, labels) for gamma in GAMMAS)
 
-    whole = len(table) <= PEER_ROWS
-    kernel_time = seconds(lambda: chi2_kernel(table)) if whole else scaled_from_ten_rows(table)
     with Jobs() as jobs:
-        matrix = kernel_matrix(SparseChi2(), [histograms], [], jobs)
-        our_time, search_time = race(ours, peer_search, rounds=3 if whole else 1)
-    note = (
-        f'Best balanced accuracy {best["ours"]:.3f} and {best["peer"]:.3f}. '
-        f'The peer spends {kernel_time / (kernel_time + search_time):.0%} in chi2_kernel'
-    ) + ('' if whole else ', which was timed on ten rows and scaled')
+        our_time, theirs = race(ours, peer)
     work = f'Tune C and γ, 16 candidates, {len(labels):,} {name}'
-    return Row(work, our_time, 'GridSearchCV, chi2_kernel', kernel_time + search_time, 5, note)
+    return Row(work, our_time, 'GridSearchCV, SciPy by columns', theirs, 2, ACCURACY.format(**best))
 
 
 def pipe_tuning():
@@ -100,14 +87,8 @@ def pipe_tuning():
         our_time, theirs = race(
             ours, lambda: best.update(peer=best_of(SVC(), values, samples, labels))
         )
-    note = f'Best balanced accuracy {best["ours"]:.3f} and {best["peer"]:.3f}'
-    if our_time > theirs:
-        note += (
-            ". We train the node's own LASVM for each label against the rest; "
-            "SVC's pairs of labels leave the many healthy scans out of most of its problems"
-        )
     work = f'Tune C and γ, 9 candidates, {len(labels):,} simulated scans'
-    return Row(work, our_time, 'GridSearchCV over SVC', theirs, note=note)
+    return Row(work, our_time, 'GridSearchCV over SVC', theirs, 2, ACCURACY.format(**best))
 
 
 def idol2(frames):
@@ -116,5 +97,4 @@ def idol2(frames):
         files = list(write_sequences(Path(name), SEQUENCES[:4], frames))
         first, again = (seconds(lambda: run_idol2(Path(name), settings, jobs)) for _ in range(2))
     work = f'One IDOL2 ordering, χ², five methods, {len(files):,} simulated frames'
-    yield Row(work, first, note='No other program runs this protocol')
-    yield Row('The same again, from the cache', again, note='It reads each file to know it')
+    return Row(work, first, note=f'{again / first:.0%} of that again, from the cache')

@@ -22,24 +22,21 @@ from oisvm_place.sensors.messages import image_from
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.building import Building
 
-SIZES = {'VGA': (640, 480), '1080p': (1920, 1080), '4K': (3840, 2160)}
-SAME_CALL = 'The same OpenCV call, after checks of the size and the encoding'
+SIZES = {'VGA': (640, 480), '4K': (3840, 2160)}
 
 
 def rows():
     for name, size in SIZES.items():
         yield from decoding(name, next(Building().tour(size=size)).image)
-    yield rendering()
     with tempfile.TemporaryDirectory() as folder:
-        for frames, encoding in [(200, 'jpeg'), (2000, 'jpeg'), (200, 'raw'), (2000, 'raw')]:
-            yield camera_bag(Path(folder) / f'{encoding}{frames}', frames, encoding)
-        for frames in 100, 1000:
-            yield from idol2_sequence(Path(folder) / f'dum_cloudy{frames}', frames)
+        for encoding in 'jpeg', 'raw':
+            yield camera_bag(Path(folder) / encoding, 2000, encoding)
+        yield from idol2_sequence(Path(folder) / 'dum_cloudy1', 1000)
         yield lidar_bag('neato-ros2')
         yield lidar_bag('rplidar-a2-ros1.bag')
         yield image_folder()
-        for copies in 1, 10:
-            yield table(Path(folder) / 'table.csv', copies)
+        yield table(data('tables/satimage.csv'), 'satimage')
+        yield table(long_numbers(Path(folder) / 'table.csv'), 'simulated numbers of 19 digits')
 
 
 def decoding(name, image):
@@ -49,12 +46,12 @@ def decoding(name, image):
     )
     raw.data = image.tobytes()
     ours, theirs = race(lambda: image_from(raw), lambda: plain_image(raw), budget=0.3)
-    yield Row(f'rgb8 to pixels, {name}', ours, 'cv2.cvtColor', theirs, note=SAME_CALL)
+    yield Row(f'rgb8 to pixels, {name}', ours, 'cv2.cvtColor', theirs)
 
     jpeg = SimpleNamespace(format='jpeg', data=cv2.imencode('.jpg', image)[1])
     ours, theirs = race(lambda: image_from(jpeg), lambda: plain_image(jpeg), budget=0.5)
     shrink = width // image_from(jpeg).shape[1]
-    note = f'We decode at 1/{shrink} size' if shrink > 1 else SAME_CALL
+    note = f'We decode at 1/{shrink} size' if shrink > 1 else ''
     yield Row(f'JPEG to pixels, {name}', ours, 'cv2.imdecode', theirs, note=note)
 
 
@@ -73,12 +70,6 @@ def plain_messages(path, *types):
             yield reader.deserialize(serialized, connection.msgtype)
 
 
-def rendering():
-    frames = list(Building().tour(frames=100))
-    (ours,) = race(lambda: [frame.load().shape for frame in frames])
-    return Row('Draw a simulated frame, 320×240', ours / len(frames))
-
-
 def camera_bag(path, frames, encoding):
     image = next(Building().tour()).image
     with BagWriter(path, encoding) as bag:
@@ -92,8 +83,7 @@ def camera_bag(path, frames, encoding):
 
     ours, theirs = race(lambda: [f.image.shape for f in open_recording(path).frames()], plain)
     work = f'Read a bag of {frames:,} {encoding} frames with odometry'
-    note = 'The same library calls; we also check each frame and pair it with a pose'
-    return Row(work, ours, 'rosbags and OpenCV', theirs, note=note)
+    return Row(work, ours, 'rosbags and OpenCV', theirs)
 
 
 def idol2_sequence(folder, frames):
@@ -110,7 +100,7 @@ def idol2_sequence(folder, frames):
 
     ours, theirs = race(lambda: [f.image.shape for f in open_recording(archive).frames()], plain)
     work = f'Read an IDOL2 tar file of {frames:,} frames'
-    yield Row(work, ours, 'tarfile and OpenCV', theirs, note=SAME_CALL)
+    yield Row(work, ours, 'tarfile and OpenCV', theirs)
 
     def convert():
         with contextlib.redirect_stdout(None):
@@ -137,16 +127,17 @@ def image_folder():
         lambda: [frame.image.shape for frame in open_recording(path).frames()],
         lambda: [cv2.imread(str(file)).shape for file in sorted(path.glob('*/*.jpg'))],
     )
-    return Row('Read a folder of 200 photographs', ours, 'cv2.imread', theirs, note=SAME_CALL)
+    return Row('Read a folder of 200 photographs', ours, 'cv2.imread', theirs)
 
 
-def table(path, copies):
-    header, *lines = data('tables/satimage.csv').read_text().splitlines()
-    path.write_text('\n'.join([header, *lines * copies]))
+def long_numbers(path):
+    values = np.column_stack([np.random.default_rng(0).normal(size=(5000, 30)), np.ones(5000)])
+    np.savetxt(path, values, ['%.18e'] * 30 + ['%d'], ',')
+    return path
+
+
+def table(path, name):
     ours, theirs = race(
         lambda: read_table(path), lambda: np.loadtxt(path, delimiter=',', skiprows=1)
     )
-    note = 'We parse in Python, to take text labels and decimal commas and to name a bad cell'
-    return Row(
-        f'Read {len(lines) * copies:,} rows of satimage', ours, 'numpy.loadtxt', theirs, note=note
-    )
+    return Row(f'Read {len(read_table(path)[1]):,} rows of {name}', ours, 'numpy.loadtxt', theirs)

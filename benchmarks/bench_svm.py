@@ -1,7 +1,5 @@
-"""LASVM, ISVM and the two baselines, beside scikit-learn's SVC and its Intel extension."""
+"""LASVM, ISVM and the batch SVM, beside scikit-learn's SVC and its Intel extension."""
 
-import copy
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +11,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 from svc_peers import fastest, new_peers
 
-from oisvm_place import ISVM, LASVM, FixedPartitionSVM
+from oisvm_place import ISVM, LASVM
 from oisvm_place.experiments.comparison.paper import LEARNERS, table_1_gamma
 from oisvm_place.experiments.comparison.protocol import compare, curve_sizes, three_sets
 from oisvm_place.experiments.comparison.settings import CompareSettings
@@ -24,15 +22,6 @@ from oisvm_place.recordings.table import read_table
 from oisvm_place.simulation.pipe import Drive
 
 TESTED = 1000
-BATCH = 50
-AGAINST_REST = 'each class is solved against all samples, where the peer solves small pairs'
-SAME_WORK = 'both compute the same kernel values by one matrix product'
-FIT_CAUSES = {
-    LASVM: "Python's fixed cost for each block of samples",
-    ISVM: 'it runs LASVM, and then moves to the exact optimum',
-    FixedPartitionSVM: 'it is `SVC`, plus a copy of the samples',
-    BatchSVM: 'it is `SVC`, plus a copy of the samples',
-}
 
 
 @dataclass
@@ -58,16 +47,12 @@ class Task:
     def fitting(self, model):
         return partial(model.fit, self.X, self.y)
 
-    def row(self, work, taken, ours, peer, target=None, cause=''):
+    def row(self, work, taken, ours, peer, target=None):
         """Return a row with both sides' accuracy. `peer` is a name, its seconds and its model."""
         name, theirs, model = peer
         scores = [side.score(self.X_test, self.y_test) for side in (ours, model)]
         note = 'accuracy {:.3f} against {:.3f}'.format(*scores)
-        note += f'; {cause}' if cause and taken > theirs else ''
         return Row(f'{type(ours).__name__} {work}, {self}', taken, name, theirs, target, note)
-
-    def fit_cause(self, kind):
-        return AGAINST_REST if len(set(self.y)) > 2 else FIT_CAUSES[kind]
 
 
 def raw_scans(count):
@@ -79,10 +64,10 @@ def raw_scans(count):
     return Task('simulated raw scans', X[order], y[order], {'C': 100, 'gamma': 'auto'})
 
 
-def satimage():
-    X, y = read_table(data('tables/satimage.csv'))
+def table(name):
+    X, y = read_table(data(f'tables/{name}.csv'))
     classes = np.unique(y, return_inverse=True)[1]
-    return Task('of satimage', scale(X), classes, {'C': 10, 'gamma': 2 / X.shape[1]})
+    return Task(f'of {name}', scale(X), classes, {'C': 10, 'gamma': 2 / X.shape[1]})
 
 
 def clouds(count, classes):
@@ -98,93 +83,51 @@ def timed(*sides, rounds=3):
     return race(*sides, budget=0, rounds=rounds)
 
 
-def updating(task, kind, svc, target=None, streamed=200):
-    """Return the row of `learn_one`'s mean over the last samples, and the model."""
-    ours = kind(**task.parameters).fit(task.X[:-streamed], task.y[:-streamed])
-    stream = zip(task.X[-streamed:], task.y[-streamed:].tolist())
-    taken = seconds(lambda: ours.learn_one(*next(stream)), calls=streamed)
-    return task.row('`learn_one`', taken, ours, svc, target), ours
-
-
-def refitting(task):
-    svc = SVC(**task.parameters)
-    return '`SVC.fit`', *timed(task.fitting(svc)), svc
-
-
-def pipe_rows() -> Iterator[Row]:
-    task = raw_scans(12_000)
-    once, usual = LASVM(passes=1, **task.parameters), LASVM(**task.parameters)
+def fit_rows(task, *others, work='`fit`') -> Iterator[Row]:
+    """Each peer is tried once, and the faster then takes turns with LASVM and the `others`."""
     peers = new_peers(**task.parameters)
-    *quick, svc = peers.values()  # SVC is timed once, because it takes so long.
-    one_pass, fit, *times = timed(*map(task.fitting, [once, usual, *quick]))
-    peer = fastest(peers, [*times, seconds(task.fitting(svc))])
-    yield task.row('one pass with finishing', one_pass, once, peer, target=2)
-    yield task.row('`fit`', fit, usual, peer)
-    task = task.cut(3000)
-    svc = refitting(task)
-    yield updating(task, LASVM, svc)[0]
-    yield updating(task, ISVM, svc, target=20)[0]
-
-
-def satimage_rows() -> Iterator[Row]:
-    task = satimage().cut(3000)
-    svc = refitting(task)
-    yield updating(task, LASVM, svc)[0]
-    row, isvm = updating(task, ISVM, svc, target=20)
-    yield row
-    yield task.row('`unlearn`', seconds(partial(isvm.unlearn, [0]), calls=50), isvm, svc)
-    peers = new_peers(**task.parameters)
-    models = [kind(**task.parameters) for kind in (LASVM, ISVM, BatchSVM)]
-    times = timed(*map(task.fitting, [*models, *peers.values()]))
-    peer = fastest(peers, times[len(models) :])
+    if task.parameters.get('kernel') == 'chi2':
+        peers = {'`SVC`': SVC(kernel=partial(chi2_kernel, gamma=task.parameters['gamma']), C=1)}
+    for peer in peers.values():
+        task.cut(100).fitting(peer)()
+    name, once, peer = fastest(peers, [seconds(task.fitting(peer)) for peer in peers.values()])
+    models = [kind(**task.parameters) for kind in (LASVM, *others)]
+    *times, theirs = timed(*map(task.fitting, [*models, peer]), rounds=1 if once > 1 else 3)
     for ours, taken in zip(models, times):
-        yield task.row('`fit`', taken, ours, peer, cause=AGAINST_REST)
+        target = 1.5 if isinstance(ours, LASVM) and len(task.X) >= 3000 else None
+        yield task.row(work, taken, ours, (name, theirs, peer), target)
 
 
 def kernel_rows() -> Iterator[Row]:
     X, y = read_table(data('tables/satimage.csv'))
     damp = np.isin(y, ['3', '4'])
     for kernel, gamma in [('linear', 1), ('poly', 0.02), ('sigmoid', 0.002), ('chi2', 0.01)]:
-        samples, parameters = X if kernel == 'chi2' else scale(X), {'C': 1, 'gamma': gamma}
+        samples = X if kernel == 'chi2' else scale(X)
+        parameters = {'kernel': kernel, 'C': 1, 'gamma': gamma}
         task = Task('of satimage in 2 classes', samples, damp, parameters).cut(3000)
-        theirs = partial(chi2_kernel, gamma=gamma) if kernel == 'chi2' else kernel
-        ours, svc = LASVM(kernel, **parameters), SVC(kernel=theirs, **parameters)
-        taken, peer = timed(task.fitting(ours), task.fitting(svc))
-        yield task.row(
-            f'`fit` with the {kernel} kernel',
-            taken,
-            ours,
-            ('`SVC`', peer, svc),
-            cause=FIT_CAUSES[LASVM],
-        )
+        yield from fit_rows(task, work=f'`fit` with the {kernel} kernel')
 
 
-def scaling_rows(task) -> Iterator[Row]:
-    """Each learner's `fit`, `partial_fit` and `predict`, beside the faster peer at each."""
-    peers = new_peers(**task.parameters)
-    models = [kind(**task.parameters) for kind in (LASVM, ISVM, FixedPartitionSVM)]
-    sides = [*models, *peers.values()]
-    rounds = 1 if len(task.X) * len(set(task.y)) > 100_000 else 3
-    fits = timed(*map(task.fitting, sides), rounds=rounds)
-    predictions = timed(*(partial(side.predict, task.X_test) for side in sides), rounds=rounds)
-    fit_peer, predict_peer = (fastest(peers, t[len(models) :]) for t in (fits, predictions))
-    for ours, fit, predict in zip(models, fits, predictions):
-        cause = task.fit_cause(type(ours))
-        yield task.row('`fit`', fit, ours, fit_peer, cause=cause)
-        yield task.row(f'`predict` of {TESTED:,}', predict, ours, predict_peer, cause=SAME_WORK)
-        taken = statistics.median(learning_a_batch(copy.copy(ours), task))
-        yield task.row(f'`partial_fit` of {BATCH}', taken, ours, fit_peer, cause=cause)
-    x, svc = task.X_test[0], peers['`SVC`']
-    taken, peer = timed(partial(models[0].predict_one, x), partial(svc.predict, x[None]))
-    yield task.row('`predict_one`', taken, models[0], ('`SVC`', peer, svc))
+def predict_rows(task) -> Iterator[Row]:
+    ours, peers = LASVM(**task.parameters), new_peers(**task.parameters)
+    sides = [task.fitting(side)() for side in (ours, *peers.values())]
+    taken, *times = timed(*(partial(side.predict, task.X_test) for side in sides))
+    yield task.row(f'`predict` of {TESTED:,}', taken, ours, fastest(peers, times))
+    x = task.X_test[0]
+    theirs = (partial(peer.predict, x[None]) for peer in peers.values())
+    taken, *times = timed(partial(ours.predict_one, x), *theirs)
+    yield task.row('`predict_one`', taken, ours, fastest(peers, times))
 
 
-def learning_a_batch(model, task):
-    """Yield the seconds of each of the last three batches, with the first answer after it."""
-    first = len(task.X) - 3 * BATCH
-    model.fit(task.X[:first], task.y[:first])
-    for X, y in zip(np.split(task.X[first:], 3), np.split(task.y[first:], 3)):
-        yield seconds(lambda X=X, y=y: model.partial_fit(X, y).predict_one(X[0]))
+def exact_update_rows(task, streamed=200) -> Iterator[Row]:
+    """ISVM has the batch optimum after each change, which the peer reaches only by a new fit."""
+    svc = SVC(**task.parameters)
+    peer = '`SVC.fit`', *timed(task.fitting(svc)), svc
+    ours = ISVM(**task.parameters).fit(task.X[:-streamed], task.y[:-streamed])
+    stream = zip(task.X[-streamed:], task.y[-streamed:].tolist())
+    taken = seconds(lambda: ours.learn_one(*next(stream)), calls=streamed)
+    yield task.row('`learn_one`', taken, ours, peer)
+    yield task.row('`unlearn`', seconds(partial(ours.unlearn, [0]), calls=50), ours, peer)
 
 
 def curves_by_svc(X, defects):
@@ -206,18 +149,21 @@ def compare_rows() -> Iterator[Row]:
             partial(compare, X[:count], y[:count], settings, False, Jobs()),
             partial(curves_by_svc, X[:count], y[:count] != '3'),
         )
-        note = "scikit-learn's metrics have a fixed cost, and the peer computes none" * (
-            taken > peer
-        )
         work = f'`pipes compare`, one repeat on {count:,} of satimage'
-        yield Row(work, taken, '`SVC` at each size', peer, note=note)
+        yield Row(work, taken, '`SVC` at each size', peer)
 
 
 def rows() -> Iterator[Row]:
-    yield from pipe_rows()
-    for classes in (2, 50):
-        for count in (600, 6000):
-            yield from scaling_rows(clouds(count, classes))
-    yield from satimage_rows()
+    yield from fit_rows(raw_scans(12_000))
+    for count, classes in [(600, 2), (3000, 2), (20_000, 2), (3000, 50), (20_000, 50)]:
+        yield from fit_rows(clouds(count, classes))
+    yield from fit_rows(clouds(6000, 50), ISVM, BatchSVM)
+    yield from predict_rows(clouds(6000, 2))
+    satimage = table('satimage').cut(3000)
+    yield from fit_rows(satimage, ISVM, BatchSVM)
+    yield from fit_rows(table('optdigits'))
+    yield from fit_rows(table('banana'))
     yield from kernel_rows()
+    yield from predict_rows(satimage)
+    yield from exact_update_rows(satimage)
     yield from compare_rows()

@@ -42,7 +42,8 @@ class Candidates:
         return Expansion(self.positions, self.alpha, self.bias)
 
     def admit(self, positions: Indices, gradient: Floats) -> None:
-        new = np.isin(positions, self.positions, invert=True, kind='table')
+        held = np.bincount(self.positions, minlength=positions.max(initial=0) + 1)
+        new = held[positions] == 0
         self.positions = np.concatenate([self.positions, positions[new]])
         self.gradient = np.concatenate([self.gradient, gradient[new]])
         self.alpha = np.concatenate([self.alpha, np.zeros(np.count_nonzero(new))])

@@ -32,8 +32,9 @@ def test_three_tenths_are_taught_and_a_fifth_of_those_validate(random):
     assert set(sets[2]) != set(three_sets(defects, 4, random)[2])
 
 
-def test_the_batch_svm_and_isvm_score_as_svc_does_with_the_values_of_table_1():
-    defects, runs = LABELS == 'hole', compared()['runs']
+@pytest.mark.parametrize('X', [X, np.tile(X, 20)], ids=['short samples', 'long samples'])
+def test_the_batch_svm_and_isvm_score_as_svc_does_with_the_values_of_table_1(X):
+    defects, runs = LABELS == 'hole', compared(X)['runs']
     train, validation, test = three_sets(defects, 0, False)
     for run, gamma in zip(runs, [0.001, 'auto']):
         svc = make_pipeline(StandardScaler(), SVC(C=100, gamma=gamma, tol=1e-6))
@@ -71,6 +72,14 @@ def test_log_loss_from_hard_labels_is_on_the_scale_of_the_papers():
     ours = metrics(truth, np.where(truth ^ wrong, 1.0, -1.0), probabilities)
     assert ours['hard_log_loss'] == pytest.approx(paper['hard_log_loss'], abs=1e-3)
     assert ours['log_loss'] == pytest.approx(log_loss(truth, probabilities))
+
+
+def test_the_area_under_the_curve_and_f1_are_those_of_scikit_learn_also_with_ties():
+    truth, scores = LABELS == 'hole', X[:, 0].round()
+    ours = metrics(truth, scores, np.full(600, 0.5))
+    assert ours['roc_auc'] == pytest.approx(roc_auc_score(truth, scores))
+    assert ours['hard_roc_auc'] == pytest.approx(roc_auc_score(truth, scores > 0))
+    assert ours['f1'] == pytest.approx(f1_score(truth, scores > 0))
 
 
 def test_only_the_departures_of_this_run_are_listed():

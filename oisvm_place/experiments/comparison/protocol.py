@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from oisvm_place.arrays import Array, Floats, Indices, Mask
@@ -144,14 +143,21 @@ def metrics(truth: Mask, scores: Floats, probabilities: Floats) -> dict[str, flo
         'accuracy': float((answers == truth).mean()),
         'log_loss': _log_loss(truth, probabilities),
         'hard_log_loss': _log_loss(truth, answers.astype(float)),
-        'roc_auc': float(roc_auc_score(truth, scores)),
-        'hard_roc_auc': float(roc_auc_score(truth, answers)),
-        'f1': float(f1_score(truth, answers, zero_division=0)),
+        'roc_auc': _roc_auc(truth, scores),
+        'hard_roc_auc': _roc_auc(truth, answers),
+        'f1': float(2 * (truth & answers).sum() / (truth.sum() + answers.sum())),
     }
 
 
 def _spread(values: list[Any]) -> Record:
     return {'mean': np.mean(values, axis=0).tolist(), 'deviation': np.std(values, axis=0).tolist()}
+
+
+def _roc_auc(truth: Mask, scores: Array) -> float:
+    """Return how often a defect scores above a healthy sample. A tie counts as half."""
+    healthy, defects = np.sort(scores[~truth]), scores[truth]
+    below = healthy.searchsorted(defects, 'left') + healthy.searchsorted(defects, 'right')
+    return float(below.mean() / (2 * len(healthy)))
 
 
 def _log_loss(truth: Mask, probabilities: Floats) -> float:
