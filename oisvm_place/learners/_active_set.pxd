@@ -18,6 +18,7 @@ cdef class Rows:
     cdef const double[:, ::1] rows
     cdef const Py_ssize_t[::1] classes
     cdef double[:, ::1] gathered, square
+    cdef double[::1] costs  # The price of each sample's error, which is at most C.
     cdef double[::1] first, second
     cdef unsigned char[::1] in_square
     cdef allocate(self, int height, int width)

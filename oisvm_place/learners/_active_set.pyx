@@ -1,7 +1,7 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """The least-squares problem of a fixed active set I, factorized so that changing I is cheap.
 
-    minimize  ½‖w‖² + (C/2) Σ_I (y - x·v)²,  on rows x = (1, z) and weights v = (b, w).
+    minimize  ½‖w‖² + ½ Σ_I c (y - x·v)²,  on rows x = (1, z) with costs c, and weights v = (b, w).
 
 It has an equation for each column (`Primal`), or one for each member of I (`Dual`). Both keep an
 upper triangular Cholesky factor R by rows, which BLAS sees as a lower one by columns.
@@ -37,6 +37,7 @@ cdef class Rows:
         self.gathered = new_matrix(GATHERED, width + 1)
         self.square = np.empty((width, width))
         self.in_square = np.empty(height, np.uint8)
+        self.costs = np.full(height, self.C)
         self.first, self.second = np.empty((2, width))
 
 
@@ -75,7 +76,7 @@ cdef class ActiveSet:
 
 
 cdef class Primal(ActiveSet):
-    """H v = g, with H = diag(0, 1, …, 1) + C Σ_I x xᵀ = RᵀR and g = C Σ_I y x.
+    """H v = g, with H = diag(0, 1, …, 1) + Σ_I c x xᵀ = RᵀR and g = Σ_I c y x.
 
     The column after R holds R⁻ᵀg. It is updated along with R, which saves a triangular solve.
     """
@@ -116,7 +117,7 @@ cdef class Primal(ActiveSet):
             self.g[j] = known = 0
             for i in range(self.p.n):
                 if self.active[i]:
-                    times = self.p.C * self.p.rows[i, j]
+                    times = self.p.costs[i] * self.p.rows[i, j]
                     add(j + 1, times, &self.p.rows[i, 0], h)
                     self.g[j] += times * self.target(i)
             dtrsv('L', 'N', 'N', &j, &self.factor[0, 0], &self.stride, h, &ONE)
@@ -133,7 +134,7 @@ cdef class Primal(ActiveSet):
 
     cdef bint follow(self, const int* flips, int count) noexcept nogil:
         cdef int d = self.p.d, entering = 0, place, sign, i, j, k
-        cdef double root = sqrt(self.p.C)
+        cdef double root
         # In units of d² operations, an update costs about 4 and a factorization about d / 2.
         cdef int fresh_cost = d // 2 + (count if self.has_hessian else self.count)
         cdef bint failed = 4 * count > fresh_cost or count > GATHERED or self.updates > MAX_UPDATES
@@ -141,11 +142,12 @@ cdef class Primal(ActiveSet):
             i = flips[k]
             sign = 2 * self.active[i] - 1
             self.count += sign
-            add(d, sign * self.p.C * self.target(i), &self.p.rows[i, 0], &self.g[0])
+            add(d, sign * self.p.costs[i] * self.target(i), &self.p.rows[i, 0], &self.g[0])
             if not failed:
                 # Those that enter go first, so that H is positive definite all the way.
                 place = entering if sign > 0 else count - 1 - (k - entering)
                 entering += sign > 0
+                root = sqrt(self.p.costs[i])
                 for j in range(d):
                     self.p.gathered[place, j] = root * self.p.rows[i, j]
                 self.p.gathered[place, d] = root * self.target(i)
@@ -189,25 +191,27 @@ cdef class Primal(ActiveSet):
 
     cdef void accumulate(self, bint active, bint into_g) noexcept nogil:
         """Add to H the active rows that it lacks, or subtract the inactive ones that it has."""
-        cdef int d = self.p.d, stride = self.p.gathered.shape[1], count = 0, i
-        cdef double times = self.p.C if active else -self.p.C
+        cdef int d = self.p.d, stride = self.p.gathered.shape[1], count = 0, i, j
+        cdef double sign = 1 if active else -1, root
         for i in range(self.p.n):
             if self.active[i] == active and self.p.in_square[i] != active:
                 self.p.in_square[i] = active
-                memcpy(&self.p.gathered[count, 0], &self.p.rows[i, 0], d * sizeof(double))
+                root = sqrt(self.p.costs[i])
+                for j in range(d):
+                    self.p.gathered[count, j] = root * self.p.rows[i, j]
                 if into_g:
-                    add(d, times * self.target(i), &self.p.rows[i, 0], &self.g[0])
+                    add(d, self.p.costs[i] * self.target(i), &self.p.rows[i, 0], &self.g[0])
                 count += 1
             if count == GATHERED or (count and i == self.p.n - 1):
                 dsyrk(
-                    'L', 'N', &d, &count, &times, &self.p.gathered[0, 0], &stride,
+                    'L', 'N', &d, &count, &sign, &self.p.gathered[0, 0], &stride,
                     &PLUS, &self.p.square[0, 0], &self.p.stride,
                 )
                 count = 0
 
 
 cdef class Dual(ActiveSet):
-    """G α + b = y and Σ α = 0, with G = Z_I Z_Iᵀ + I/C = RᵀR. Then w = Z_Iᵀ α.
+    """G α + b = y and Σ α = 0, with G = Z_I Z_Iᵀ + diag(1/c) = RᵀR. Then w = Z_Iᵀ α.
 
     A sample that leaves frees its slot without moving the others: its row and column of R become
     those of the identity.
@@ -289,7 +293,7 @@ cdef class Dual(ActiveSet):
         for k in range(self.size):
             if self.members[k] >= 0:
                 change = dot(self.width, &self.p.rows[self.members[k], 0], step)
-                total += self.p.C * change * change
+                total += self.p.costs[self.members[k]] * change * change
         return total
 
     cdef void free_slots(self) noexcept nogil:
@@ -323,7 +327,7 @@ cdef class Dual(ActiveSet):
                 'R', 'L', 'T', 'N', &count, &size, &PLUS, factor, &self.stride, side, &self.stride
             )
         for k in range(size, size + count):
-            self.factor[k, k] += 1 / self.p.C
+            self.factor[k, k] += 1 / self.p.costs[self.members[k]]
         dsyrk('L', 'N', &count, &size, &MINUS, side, &self.stride, &PLUS, corner, &self.stride)
         dpotrf('L', &count, corner, &self.stride, &info)
         self.size += count

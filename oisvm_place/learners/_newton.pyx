@@ -1,7 +1,7 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """Newton's method for one class against the rest, on rows x = (1, z) and weights v = (b, w).
 
-    minimize  ½‖w‖² + (C/2) Σ max(0, r)²,  where r = 1 - y x·v is a sample's shortfall.
+    minimize  ½‖w‖² + ½ Σ c max(0, r)²,  where r = 1 - y x·v is a sample's shortfall, and c its cost.
 
 While the active set I = {r > 0} is fixed, that is a least-squares problem. A step solves it, finds
 the samples that would enter or leave I there, and goes as far as the objective falls. It is done
@@ -64,11 +64,16 @@ cdef class Problem(Rows):
     def __init__(self, double C):
         self.C = C
 
-    def extend(self, const double[:, ::1] rows, const Py_ssize_t[::1] classes, int n, int d):
-        """Use rows[:n, :d], in which what was given before is unchanged."""
+    def extend(
+        self, const double[:, ::1] rows, const Py_ssize_t[::1] classes, int n, int d,
+        const double[::1] costs,
+    ):
+        """Use rows[:n, :d] and their `costs`, or C for None. What came before is unchanged."""
         if not self.n or rows.shape[0] != self.rows.shape[0] or rows.shape[1] != self.stride:
             self.allocate(rows.shape[0], rows.shape[1])
         self.rows, self.classes = rows, classes
+        if costs is not None:
+            self.costs[:n] = costs
         cdef int i, first
         with nogil:
             for i in range(self.n if d == self.d else 0, n):
@@ -231,7 +236,7 @@ cdef class Hinge:
         cdef double* step = &self.p.step[0]
         cdef double low = 0, high = 1, t, slope, curvature, change
         add(d, -1, &self.v[0], step)
-        curvature = self.system.curvature(step) / self.p.C
+        curvature = self.system.curvature(step)
         for k in range(count):
             before[k] = self.shortfall(flips[k], &self.v[0])
         while high - low > 1e-6 * high and high > 1e-12:
@@ -239,7 +244,9 @@ cdef class Hinge:
             slope = (t - 1) * curvature
             for k in range(count):
                 change = after[k] - before[k]
-                slope += change * max(0.0, copysign(1, after[k]) * (before[k] + t * change))
+                slope += self.p.costs[flips[k]] * change * max(
+                    0.0, copysign(1, after[k]) * (before[k] + t * change)
+                )
             low, high = (low, t) if slope > 0 else (t, high)
         for k in range(d):
             self.v[k] += high * (self.probe[k] - self.v[k])

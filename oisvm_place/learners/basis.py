@@ -4,6 +4,7 @@ With K_BB = L Lᵀ and k the kernel values between x and the basis, z = L⁻¹k 
 φ(x) in an orthonormal frame, and Δ = K(x, x) - z·z is the squared distance left over.
 """
 
+import sys
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,7 +21,10 @@ _LEAST_CANDIDATES, _MOST_CANDIDATES = 32, 192
 class Basis:
     """The samples, those of them that are basis vectors, L, and a row (1, z) for each sample."""
 
-    def __init__(self, kernel: Kernel, eta: float) -> None:
+    _most = sys.maxsize  # For the pickles of release 0.1.
+
+    def __init__(self, kernel: Kernel, eta: float, most: int) -> None:
+        self._most = most  # Vectors that it is expected to hold.
         self._kernel = kernel
         self._eta = eta
         self._ridge = 0.0 if kernel.positive_definite else _RIDGE
@@ -44,6 +48,11 @@ class Basis:
     @property
     def factor(self) -> Floats:
         return self._factor[: len(self), : len(self)]
+
+    @property
+    def excess(self) -> Floats:
+        """By how much each sample's Δ exceeds η, or 0."""
+        return np.maximum(self._excess[: self.count], 0)
 
     def independent(self) -> Indices:
         """Return the positions of the samples with Δ > η that are not in the basis."""
@@ -71,7 +80,8 @@ class Basis:
             self._diagonal = np.resize(self._diagonal, height)
             self._excess = np.resize(self._excess, height)
         if size > width:
-            width = (size + size // 2 + 32) | 7  # With the leading 1, whole cache lines.
+            width = max(size, min(size + size // 2 + 32, self._most))
+            width |= 7  # With the leading 1, whole cache lines.
             self._factor = np.zeros((width, width))
             self.factor[:] = factor
         self.rows = np.empty((height, width + 1))

@@ -9,7 +9,9 @@ from oisvm_place.learners._newton import Hinge, Problem
 from oisvm_place.learners.against_rest import classes_to_solve
 from oisvm_place.learners.starts import start_all_classes, start_new_class
 
-_FACTOR_BYTES = 2**28  # The classes past this much factorize their Hessian anew when they change.
+# The classes past this much factorize their Hessian anew when they change. Less is kept after a
+# fresh start, which may be the last solve, and with costs, since a change to those drops them all.
+_FACTOR_BYTES, _PASSING_FACTOR_BYTES = 2**28, 2**23
 _FEW_ROWS = 100  # Newton's method takes this many new rows in its stride.
 
 
@@ -23,12 +25,16 @@ class OneAgainstRest:
     def __init__(self, C: float, weights: Floats, known: int) -> None:
         self._C = C
         self._known = known
+        self._forget_all_but(weights)
+
+    def _forget_all_but(self, weights: Floats) -> None:
         self._start = weights
         self._width = weights.shape[1]
-        self._problem = Problem(C)
+        self._problem = Problem(self._C)
         self._hinges: dict[int, Hinge] = {}
         self._present: set[int] = set()
         self._seen = 0
+        self._costs: Floats | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OneAgainstRest, (self._C, self.weights(self._width), self._known)
@@ -47,20 +53,24 @@ class OneAgainstRest:
             weights[min(self._present)] = -weights[-1]
         return weights
 
-    def solve(self, rows: Floats, classes: Indices, width: int) -> None:
-        """Find the optimum on rows[:len(classes), :width]."""
+    def solve(self, rows: Floats, classes: Indices, width: int, costs: Floats | None) -> None:
+        """Find the optimum on rows[:len(classes), :width]. Without `costs`, each error costs C."""
+        if self._seen and not _extends(costs, self._costs):
+            self._forget_all_but(self.weights(self._width))
+        self._costs = costs
         new = set(classes[self._seen :].tolist()) - self._present
         afresh = len(classes) > 2 * self._known + _FEW_ROWS
         if new or afresh:
             used = rows[: len(classes), :width]
-            weights = start_all_classes(used, classes, self._C) if afresh else self.weights(width)
+            prices = np.full(len(classes), self._C) if costs is None else costs
+            weights = start_all_classes(used, classes, prices) if afresh else self.weights(width)
             self._present |= new
             self._hinges = {} if afresh else self._hinges
             self._add_hinges(weights, used, classes)
         self._known = len(classes)
         self._seen, self._width = len(classes), width
-        self._problem.extend(rows, classes, len(classes), width)
-        room = _FACTOR_BYTES
+        self._problem.extend(rows, classes, len(classes), width, costs)
+        room = _FACTOR_BYTES if costs is None and not afresh else _PASSING_FACTOR_BYTES
         for hinge in self._hinges.values():
             room -= hinge.solve(room)
 
@@ -70,3 +80,9 @@ class OneAgainstRest:
                 known = number < len(weights) and weights[number, 1:].any()
                 start = weights[number] if known else start_new_class(rows, classes == number)
                 self._hinges[number] = Hinge(self._problem, number, start)
+
+
+def _extends(costs: Floats | None, earlier: Floats | None) -> bool:
+    if costs is None or earlier is None:
+        return costs is earlier
+    return np.array_equal(costs[: len(earlier)], earlier)

@@ -11,7 +11,7 @@ class OISVM(KernelClassifier):
 
     A sample joins the basis when its squared distance from the basis's span, in the kernel's
     space, exceeds `eta`. A larger `eta` gives a smaller and faster model. `max_basis` bounds the
-    basis outright, and keeps it spread over the classes and over time; None sets no bound.
+    basis outright: half is then spread over the classes and time, and half chosen by loss.
 
     >>> svm = OISVM(gamma=0.5, C=10, eta=0.1).fit([[0, 0], [0, 0.1], [3, 3]], ['a', 'a', 'b'])
     >>> svm.learn_one([-3, 3], 'c')

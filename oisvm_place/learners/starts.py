@@ -5,14 +5,14 @@ From zero all would be, and the first steps would each build a Hessian over most
 
 import numpy as np
 
-from oisvm_place.arrays import Array, Floats, Indices, Mask
-from oisvm_place.learners import _basis
+from oisvm_place.arrays import Floats, Indices, Mask
+from oisvm_place.learners import _descent
+from oisvm_place.learners.against_rest import classes_to_solve
 
 _RIVALS = 100  # Samples of the rest that start active against a new class, beyond its own number.
-_STEPS = 16
-_STIFFNESS = 0.04  # ADMM's ρ, as a share of C.
-_RELAXATION = 1.8
-_SINGLE_CONDITION = 1e6  # Below this condition number, float32 is exact enough.
+_PASSES = 2, 4, 8, 16  # Of coordinate descent. Before each number, all samples are scored.
+_NEAR = 0.15  # Samples that are no farther outside the margin are visited too.
+_BIAS_SHARE = 0.03  # The bias's column, squared, beside a mean row.
 
 
 def start_new_class(rows: Floats, own: Mask) -> Floats:
@@ -28,24 +28,29 @@ def start_new_class(rows: Floats, own: Mask) -> Floats:
     return weights
 
 
-def start_all_classes(rows: Array, classes: Indices, C: float) -> Floats:
-    """Return each class's weights after a few steps of ADMM, in which all share one Hessian."""
-    stiffness = _STIFFNESS * C
-    if stiffness * np.einsum('ij,ij->', rows, rows) < _SINGLE_CONDITION:
-        rows = rows.astype(np.float32)
-    hessian = (rows.T @ rows).astype(np.float64)
-    diagonal = np.einsum('ii->i', hessian)
-    diagonal *= 1 + 1e-10  # Regular in spite of rounding, however long the rows are.
-    diagonal[1:] += 1 / stiffness
-    factor: Array = np.linalg.cholesky(hessian)
-    targets = np.where(classes[:, None] == np.arange(classes.max() + 1), 1, -1).astype(rows.dtype)
-    margins, lift = np.ones_like(targets), np.zeros_like(targets)
-    for _ in range(_STEPS):
-        weights = np.array((rows.T @ (targets * (margins + lift))).T, np.float64, order='C')
-        _basis.solve(factor, weights)
-        _basis.solve(factor, weights, transposed=True)
-        scores = rows @ weights.T.astype(rows.dtype)
-        margins += _RELAXATION * (targets * scores - margins) - lift
-        lift = np.maximum(1 - margins, 0) / (1 + _STIFFNESS)
-        margins += lift
-    return weights
+def start_all_classes(rows: Floats, classes: Indices, costs: Floats) -> Floats:
+    """Return each class's weights after some passes of coordinate descent near its margin."""
+    count, width = rows.shape
+    probed = rows[:: -(-count // 256)]
+    mean = probed.mean(axis=0)  # The bias is free, so centering only speeds the descent.
+    scale = np.sqrt(np.square(probed - mean).sum(axis=1).mean()) or 1.0
+    centered = np.zeros((count, -(-width // 32) * 32), np.float32)
+    np.subtract(rows, mean, out=centered[:, :width], casting='same_kind')
+    centered[:, 0] = lead = np.sqrt(_BIAS_SHARE) * scale
+    squares, softness = np.einsum('ij,ij->i', centered, centered), (1 / costs).astype(np.float32)
+    numbers = np.array(classes_to_solve(np.bincount(classes)), np.intp)
+    targets = np.where(classes == numbers[:, None], np.float32(1), np.float32(-1))
+    pulls, found = np.zeros_like(targets), np.zeros((len(numbers), centered.shape[1]), np.float32)
+    found[:, 0] = targets.mean(axis=1) / lead
+    rivals = _RIVALS + count // max(2, len(numbers))
+    working = (targets > 0) | (np.arange(count) * rivals % count < rivals)
+    for passes in _PASSES:
+        if passes != _PASSES[0]:
+            working = (targets * (found @ centered.T) < 1 + _NEAR) | (pulls > 0)
+        for own, near, pull, w in zip(targets, working, pulls, found):
+            near = np.flatnonzero(near)
+            _descent.descend(centered, squares, softness, own, near, pull, w, passes, _NEAR)
+    weights = np.zeros((classes.max() + 1, width))
+    weights[numbers] = found[:, :width]
+    weights[:, 0] = lead * weights[:, 0] - weights[:, 1:] @ mean[1:]
+    return weights if np.isfinite(weights).all() else np.zeros_like(weights)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 
 from oisvm_place.kernels.dense import RBF
+from oisvm_place.learners.greedy import least_missed
 from oisvm_place.learners.oisvm_solver import OISVMSolver
 
 GAMMA, C = 0.5, 100
@@ -27,7 +28,8 @@ def assert_optimal(solver, X, classes, C=C):
     np.testing.assert_allclose(predictor.all_scores(X), scores, atol=1e-8)
     np.testing.assert_allclose(solver.gram(np.arange(len(X))), K, atol=1e-8)
     targets = np.where(classes[:, None] == np.arange(classes.max() + 1), 1, -1)
-    pull = C * targets * np.maximum(0, 1 - targets * scores)
+    costs = C if solver.costs() is None else solver.costs()[:, None]
+    pull = costs * targets * np.maximum(0, 1 - targets * scores)
     np.testing.assert_allclose(K[predictor.positions] @ predictor.weights.T, K.T @ pull, atol=1e-5)
     np.testing.assert_allclose(pull.sum(axis=0), 0, atol=1e-5)
 
@@ -92,24 +94,65 @@ def test_dropping_the_latest_samples_gives_the_model_that_never_had_them():
 
 
 @pytest.mark.parametrize('lesson', [1, 10, 200])
-def test_a_full_basis_stays_spread_over_rooms_and_time(lesson):
-    solver = new_solver(max_basis=40)
+def test_half_of_a_full_basis_stays_spread_over_rooms_and_time(lesson):
+    solver = new_solver(max_basis=80)
     for room in range(4):
         for start in range(0, 200, lesson):
             solver.learn(walk(room, lesson, start), np.full(lesson, room))
     rooms, times = np.divmod(np.sort(solver.predictor().positions), 200)
-    assert np.bincount(rooms).tolist() == [10] * 4
+    assert len(rooms) == 80 and np.bincount(rooms).min() >= 10
     for room in range(4):
         farthest = np.abs(np.arange(200)[:, None] - times[rooms == room]).min(axis=1).max()
         assert farthest <= 1.5 * 200 / 10
 
 
+@pytest.mark.parametrize('lesson', [1, 30, 300])
+def test_a_full_basis_finds_the_few_samples_that_need_a_vector_of_their_own(lesson):
+    random, solver = np.random.default_rng(0), new_solver(max_basis=40)
+    classes, lonely = np.arange(300) % 2, np.arange(3, 150, 15)
+    X = 0.6 * random.normal(size=(300, 4)) + 5 * classes[:, None]
+    X[lonely, 0] += 20 + lonely
+    for start in range(0, 300, lesson):
+        solver.learn(X[start : start + lesson], classes[start : start + lesson])
+    assert solver.predictor().all_scores(X).argmax(axis=1).tolist() == classes.tolist()
+
+
+def test_a_sample_left_out_of_a_full_basis_costs_less_the_farther_it_is_from_the_span():
+    X, solver = np.random.default_rng(0).normal(size=(60, 6)), new_solver(max_basis=40)
+    solver.learn(X[:40], np.arange(40) % 2)
+    assert solver.costs() is None
+    solver.learn(X[40:], np.arange(20) % 2)
+    basis = solver.predictor().positions
+    K = rbf_kernel(X, X[basis], gamma=GAMMA)
+    distances = 1 - np.sum(K * np.linalg.solve(K[basis], K.T).T, axis=1)
+    np.testing.assert_allclose(1 / solver.costs(), 1 / C + np.maximum(distances - 0.1, 0))
+
+
+def test_the_vectors_that_leave_are_those_without_which_the_weights_move_least():
+    random = np.random.default_rng(0)
+    K, weights = rbf_kernel(random.normal(size=(12, 3))), random.normal(size=(3, 12))
+    free, expected = np.arange(12) % 4 > 0, []
+
+    def length_left_without(gone):
+        rest = np.delete(np.arange(12), gone)
+        products = K[rest] @ weights.T
+        return np.sum(products * np.linalg.solve(K[np.ix_(rest, rest)], products))
+
+    for _ in range(6):
+        left = np.setdiff1d(np.flatnonzero(free), expected)
+        expected.append(max(left, key=lambda j: length_left_without([*expected, j])))
+    assert least_missed(np.linalg.cholesky(K), weights, free, 6).tolist() == expected
+
+
 def test_a_full_basis_makes_room_for_a_new_place_at_once():
-    solver, seen = new_solver(max_basis=100), walk(2, 10) / [5, 1]
+    solver, seen = new_solver(max_basis=70), walk(2, 10) / [5, 1]
     solver.learn(np.vstack([walk(0, 150), walk(1, 150)]) / [2, 1], np.arange(300) // 150)
-    assert solver.basis_size == 100
+    assert solver.basis_size == 70
     solver.learn_roughly(seen, np.full(10, 2))
-    assert solver.basis_size == 100
+    assert solver.basis_size <= 70
+    assert solver.predictor().all_scores(seen).argmax(axis=1).tolist() == [2] * 10
+    solver.refine()
+    assert solver.basis_size == 70
     assert solver.predictor().all_scores(seen).argmax(axis=1).tolist() == [2] * 10
 
 
