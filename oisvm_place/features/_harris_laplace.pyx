@@ -37,7 +37,7 @@ cdef Gaussian gaussian(float sigma) noexcept nogil:
     cdef Gaussian made
     cdef int k
     cdef float total = -1
-    made.radius = 3 if sigma < 1.1 else 4 if sigma < 1.5 else RADIUS
+    made.radius = min(max(<int>(4 * sigma + 0.1), 3), <int>RADIUS)
     for k in range(made.radius + 1):
         made.taps[k] = expf(-0.5 * k * k / (sigma * sigma))
         total += 2 * made.taps[k]
@@ -79,6 +79,8 @@ cdef simd_void blur_down(
         weigh_down(rows, blur.taps, 3, upper, lower, width)
     elif blur.radius == 4:
         weigh_down(rows, blur.taps, 4, upper, lower, width)
+    elif blur.radius == 5:
+        weigh_down(rows, blur.taps, 5, upper, lower, width)
     else:
         weigh_down(rows, blur.taps, RADIUS, upper, lower, width)
 
@@ -90,6 +92,8 @@ cdef simd_void blur_along(
         weigh_along(line, blur.taps, 3, out, width)
     elif blur.radius == 4:
         weigh_along(line, blur.taps, 4, out, width)
+    elif blur.radius == 5:
+        weigh_along(line, blur.taps, 5, out, width)
     else:
         weigh_along(line, blur.taps, RADIUS, out, width)
 

@@ -25,7 +25,7 @@ def noise(shape, seed=0):
 
 
 def blurred(image, sigma):
-    radius = 3 if sigma < 1.1 else 4 if sigma < 1.5 else 6
+    radius = min(max(int(4 * sigma + 0.1), 3), 6)
     return ndimage.gaussian_filter(image.astype(float), sigma, mode='nearest', radius=radius)
 
 
@@ -34,8 +34,9 @@ def texture():
     return cv2.resize(noise((20, 27, 3)), (193, 161), interpolation=cv2.INTER_CUBIC)
 
 
-@given(st.integers(1, 40), st.integers(1, 40), st.sampled_from([0.5, 0.87, 1, 1.41, 2]))
-def test_the_blur_is_a_gaussian_that_repeats_the_border(height, width, sigma):
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(2, 8))
+def test_the_blur_is_a_gaussian_that_repeats_the_border(height, width, quarters):
+    sigma = quarters / 4
     image = noise((height, width)).astype(np.float32)
     out = np.empty_like(image)
     _harris_laplace.blur(image, sigma, out)
