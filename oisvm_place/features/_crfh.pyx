@@ -11,9 +11,15 @@ import numpy as np
 cdef enum:
     STRIP = 32  # Pixels whose sums stay in registers while the taps go by.
     SPAN = 512  # Pixels whose bins are built together.
-    BAND = 32  # Rows that go through all the steps together, while they are in the cache.
+    BAND = 62  # Rows that go through all the steps together, while they are in the cache.
+    # Going down, so many rows, columns and taps are done together, and share what is read.
+    BLOCK_ROWS = 4
+    BLOCK_COLUMNS = 16
+    BLOCK_TAPS = 3
 
 STRIP_WIDTH = STRIP
+SPARE_TAPS = BLOCK_TAPS - 1
+SPARE_ROWS = BLOCK_ROWS - 1
 
 
 def gray(const uint8_t[:, :, ::1] image, float[:, :] out):
@@ -84,7 +90,8 @@ cdef float[:, ::1] aligned_zeros(Py_ssize_t rows, Py_ssize_t least_columns):
 
 def histogram(
     const float[:, ::1] source,
-    Py_ssize_t margin,
+    Py_ssize_t top,
+    Py_ssize_t left,
     Py_ssize_t rows,
     Py_ssize_t columns,
     const float[:, ::1] gaussians,
@@ -96,12 +103,14 @@ def histogram(
 ):
     """Count Σ binⱼ · placeⱼ, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
 
-    The pixels counted are `rows` by `columns`, from `source[margin + 1, margin + 1]`. `source` has
-    room for the largest radius all around, and for a strip more on the right.
+    The pixels counted are `rows` by `columns`, from `source[top + 1, left + 1]`, with as many
+    beside them on the right. `source` has zeros up to a whole strip on the right. Above and below, it has room
+    for all of a row of `gaussians`, which ends with SPARE_TAPS zeros, and then for SPARE_ROWS.
     `pixels[j]` has the scale, y and x of a, b, c and d, and `factors[j]` has gain, w and zero.
     """
     cdef Py_ssize_t scales = radii.shape[0], scale, band, height, y, span, n
-    cdef float[:, ::1] between = aligned_zeros(BAND + 2, source.shape[1])
+    cdef Py_ssize_t pad = (gaussians.shape[1] + STRIP - 1) & -STRIP
+    cdef float[:, ::1] between = aligned_zeros(BAND + 2, source.shape[1] + STRIP + 2 * pad)
     cdef float[:, ::1] blurred = aligned_zeros(scales * (BAND + 2) + 1, columns + 2)
     cdef Py_ssize_t pitch = blurred.shape[1]
     cdef Py_ssize_t[:, ::1] taps = np.dot(pixels, np.array([(BAND + 2) * pitch, pitch, 1], np.intp))
@@ -111,11 +120,16 @@ def histogram(
         for band in range((rows + BAND - 1) // BAND):
             height = min(<Py_ssize_t>BAND, rows - band * BAND)
             for scale in range(scales):
-                blur(
-                    &source[margin + band * BAND, 0], source.shape[1], margin, height + 2,
-                    &gaussians[scale, 0], radii[scale],
-                    &between[0, 0], &blurred[scale * (BAND + 2), 0], pitch,
+                filter_down(
+                    &source[top + band * BAND, 0], source.shape[1], height + 2,
+                    columns + 2 * (left + 1), &gaussians[scale, 0], radii[scale],
+                    &between[0, pad], between.shape[1],
                 )
+                for y in range(height + 2):
+                    filter_across(
+                        &between[y, pad + left], 1, &gaussians[scale, 0], radii[scale],
+                        &blurred[scale * (BAND + 2) + y, 0], pitch // STRIP,
+                    )
             for y in range(height):
                 for span in range((columns + SPAN - 1) // SPAN):
                     n = min(<Py_ssize_t>SPAN, columns - span * SPAN)
@@ -127,39 +141,52 @@ def histogram(
     return counter.histogram()
 
 
-cdef void blur(
+cdef simd_void filter_down(
     const float* source,
-    Py_ssize_t wide,
-    Py_ssize_t margin,
+    Py_ssize_t pitch,
     Py_ssize_t rows,
+    Py_ssize_t columns,
     const float* weights,
     Py_ssize_t radius,
-    float* between,
     float* out,
-    Py_ssize_t narrow,
+    Py_ssize_t out_pitch,
 ) noexcept nogil:
-    """Filter down and then across. Rows of `out` are `narrow`, and start `margin` pixels in."""
-    cdef Py_ssize_t strip, y, x
-    # Going down one strip keeps the rows under the filter in the first-level cache.
-    for strip in range((margin - radius) // STRIP, (margin + narrow + radius - 1) // STRIP + 1):
-        x = strip * STRIP
-        filter_strips(source + x, wide, weights, radius, between + x, rows, wide)
-    for y in range(rows):
-        filter_strips(
-            between + y * wide + margin, 1, weights, radius,
-            out + y * narrow, narrow // STRIP, STRIP,
-        )
+    """Write whole blocks. Going down one column of them keeps its rows in the first-level cache."""
+    cdef float sums[BLOCK_ROWS][BLOCK_COLUMNS]
+    cdef Py_ssize_t across, down, left, top, group, x, y
+    cdef const float* before
+    cdef const float* after
+    cdef float u, v, w
+    for across in range((columns + BLOCK_COLUMNS - 1) // BLOCK_COLUMNS):
+        for down in range((rows + BLOCK_ROWS - 1) // BLOCK_ROWS):
+            left, top = across * BLOCK_COLUMNS, down * BLOCK_ROWS
+            before = after = source + top * pitch + left
+            for y in range(BLOCK_ROWS):
+                for x in range(BLOCK_COLUMNS):
+                    sums[y][x] = weights[0] * before[y * pitch + x]
+            for group in range((radius + BLOCK_TAPS - 1) // BLOCK_TAPS):
+                u, v, w = weights[3 * group + 1], weights[3 * group + 2], weights[3 * group + 3]
+                for x in range(BLOCK_COLUMNS):
+                    for y in range(BLOCK_ROWS):
+                        sums[y][x] += u * (before[(y - 1) * pitch + x] + after[(y + 1) * pitch + x])
+                        sums[y][x] += v * (before[(y - 2) * pitch + x] + after[(y + 2) * pitch + x])
+                        sums[y][x] += w * (before[(y - 3) * pitch + x] + after[(y + 3) * pitch + x])
+                before -= BLOCK_TAPS * pitch
+                after += BLOCK_TAPS * pitch
+            for y in range(BLOCK_ROWS):
+                for x in range(BLOCK_COLUMNS):
+                    out[(top + y) * out_pitch + left + x] = sums[y][x]
 
 
-cdef simd_void filter_strips(
+cdef simd_void filter_across(
     const float* source,
-    Py_ssize_t tap_step,
+    Py_ssize_t step,
     const float* weights,
     Py_ssize_t radius,
     float* out,
     Py_ssize_t strips,
-    Py_ssize_t strip_step,
 ) noexcept nogil:
+    """`step` is 1. Knowing that, the compiler would vectorize the taps and not the strip."""
     cdef float sums[STRIP]
     cdef Py_ssize_t _, tap, x
     cdef const float* before
@@ -170,16 +197,16 @@ cdef simd_void filter_strips(
             sums[x] = 0
         before = after = source
         for tap in range(1, radius + 1):
-            before -= tap_step
-            after += tap_step
+            before -= step
+            after += step
             weight = weights[tap]
             for x in range(STRIP):
                 sums[x] += weight * (before[x] + after[x])
         weight = weights[0]
         for x in range(STRIP):
             out[x] = sums[x] + weight * source[x]
-        source += strip_step
-        out += strip_step
+        source += STRIP
+        out += STRIP
 
 
 cdef simd_void number_bins(

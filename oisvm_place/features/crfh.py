@@ -69,18 +69,19 @@ class CRFH:
     def __call__(self, image: Image) -> Array:
         image = checked_image(image, smallest=2 * _BORDER + 1)
         height, width = image.shape[:2]
-        # Blurs see zeros past the edge, and the loops work on whole strips of pixels.
-        pad = max(0, int(self._radii.max()) - _BORDER + 1)
-        rows, strips = height + 2 * pad, (width + 2 * pad - 2) // _crfh.STRIP_WIDTH + 2
+        # Blurs see zeros past the edge. Rows of an odd number of strips share the cache best.
+        pad = max(0, self._gaussians.shape[1] - _BORDER)
+        rows, strips = height + 2 * pad + _crfh.SPARE_ROWS, -(-width // _crfh.STRIP_WIDTH) | 1
         source = workspace(rows * strips * _crfh.STRIP_WIDTH).reshape(rows, -1)
-        source[:pad] = source[-pad or rows :] = source[:, :pad] = source[:, pad + width :] = 0
-        gray = source[pad : pad + height, pad : pad + width]
+        source[:pad] = source[pad + height :] = source[:, width:] = 0
+        gray = source[pad : pad + height, :width]
         _crfh.gray(image.reshape(height, width, -1), gray)
         if self.normalize:
             _normalize_contrast(gray)
         return _crfh.histogram(
             source,
             pad + _BORDER - 1,
+            _BORDER - 1,
             height - 2 * _BORDER,
             width - 2 * _BORDER,
             self._gaussians,
@@ -115,7 +116,7 @@ def _local_mean(gray: Array, squared: bool) -> Array:
 
 def _half_gaussians(variances: Sequence[float], radii: Array) -> Array:
     """Return a row of weights for each variance, from the center outward."""
-    offsets = np.arange(radii.max() + 1)
+    offsets = np.arange(radii.max() + 1 + _crfh.SPARE_TAPS)
     weights = np.exp(-(offsets**2) / (2 * np.array(variances)[:, None])) * (
         offsets <= radii[:, None]
     )

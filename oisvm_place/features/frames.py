@@ -7,6 +7,7 @@ import numpy as np
 
 from oisvm_place.arrays import Array, Image
 from oisvm_place.errors import InputError
+from oisvm_place.features import _thumbnail
 from oisvm_place.limits import MAX_IMAGE_PIXELS, check_limit
 
 _AREA = 320 * 240
@@ -67,11 +68,20 @@ def resized(image: Image, width: int, height: int) -> Image:
     return image
 
 
+def thumbnail(image: Image, rows: int, columns: int) -> Array:
+    """Return the float32 means of `rows` by `columns` cells, from up to 8 lines of each."""
+    return _thumbnail.cell_means(image.reshape(len(image), -1), rows, columns)
+
+
 def is_featureless(frame: Image) -> bool:
     """Tell whether a small frame shows nothing but even light, shading and sensor noise."""
     frame = checked_image(frame)
+    height, width = (max(side // 8, 3) for side in frame.shape[:2])
+    # Most frames have enough edges that no noise could explain, and those are found quickly.
+    edges = _edges(thumbnail(frame[:, : 8 * width], height, width))
+    if np.count_nonzero(edges > _FAINTEST_EDGE + 5 * _MAX_NOISE / 4) >= _LEAST_EDGES * edges.size:
+        return False
     gray = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) if frame.ndim == 3 else frame
-    height, width = (max(side // 8, 3) for side in gray.shape)
     fine = resized(gray[: 8 * height, : 8 * width], 4 * width, 4 * height)  # type: ignore[arg-type]
     # Averaging 4×4 pixels quarters noise, and leaves a scene's edges as strong as they were.
     noise = min(cv2.mean(_edges(fine))[0], _MAX_NOISE) / 4
@@ -79,6 +89,6 @@ def is_featureless(frame: Image) -> bool:
     return np.count_nonzero(edges > _FAINTEST_EDGE + 5 * noise) < _LEAST_EDGES * edges.size
 
 
-def _edges(gray: Image) -> Array:
+def _edges(gray: Array) -> Array:
     """Return the size of the Laplacian, which smooth shading does not have."""
-    return cv2.convertScaleAbs(cv2.Laplacian(gray, cv2.CV_16S)[1:-1, 1:-1])
+    return cv2.convertScaleAbs(cv2.Laplacian(gray, cv2.CV_32F)[1:-1, 1:-1])

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from oisvm_place.arrays import Array, Image
-from oisvm_place.features import _still
+from oisvm_place.features import _thumbnail
 from oisvm_place.features.cues import Features
-from oisvm_place.features.frames import checked_image
+from oisvm_place.features.frames import checked_image, thumbnail
 
 ROWS, COLUMNS = 24, 32  # Of a thumbnail, whose cells average the noise away.
 CHANGED_SHARE = 0.02  # Of the cells. Fewer are a blinking light, or a clock.
@@ -29,27 +29,24 @@ class StillView:
     def __init__(self) -> None:
         self._features: Features | None = None
         self._shape: tuple[int, ...] = ()
-        self._thumbnail: Array = np.empty((0, 0), np.float32)
+        self._cells: Array = np.empty((0, 0), np.float32)
         self._described_at = self._due = -math.inf
 
     def features(
         self, image: Image, stamp: float, describe: Callable[[Image], Features]
     ) -> Features:
         image = checked_image(image)
-        height, width = image.shape[:2]
-        thumbnail = _still.thumbnail(
-            image.reshape(height, -1), min(ROWS, height), min(COLUMNS, width)
-        )
-        still = image.shape == self._shape and self._looks_the_same(thumbnail)
+        cells = thumbnail(image, min(ROWS, image.shape[0]), min(COLUMNS, image.shape[1]))
+        still = image.shape == self._shape and self._looks_the_same(cells)
         if not (self._features and still and self._described_at <= stamp < self._due):
             self._features = describe(image)
-            self._shape, self._thumbnail = image.shape, thumbnail
+            self._shape, self._cells = image.shape, cells
             self._described_at = stamp
             self._due = stamp + (LATER_SECONDS if still else FIRST_SECONDS)
         return self._features
 
-    def _looks_the_same(self, thumbnail: Array) -> bool:
-        step = _still.mean_step(self._thumbnail)
+    def _looks_the_same(self, cells: Array) -> bool:
+        step = _thumbnail.mean_step(self._cells)
         tolerance = min(max(CONTRAST_SHARE * step, LEAST_TOLERANCE), MOST_TOLERANCE)
-        changed = _still.changed_cells(self._thumbnail, thumbnail, tolerance, FLICKER, SHAKE)
-        return changed <= CHANGED_SHARE * thumbnail.size
+        changed = _thumbnail.changed_cells(self._cells, cells, tolerance, FLICKER, SHAKE)
+        return changed <= CHANGED_SHARE * cells.size

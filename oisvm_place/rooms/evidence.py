@@ -70,7 +70,7 @@ class TaughtViews:
 
     def evidence(self, sample: Sample, settings: RoomSettings) -> Evidence:
         rows = self._store.row_by_cue(sample)
-        row = np.sum([weight * rows[cue] for cue, weight in self._store.weights.items()], axis=0)
+        row = cast(Floats, sum(weight * rows[cue] for cue, weight in self._store.weights.items()))
         scores = self._predictor.scores_of_row(row)[: len(self._by_room)]
         novelty = max(0.0, 1 - float(row.max(initial=0)))
         # SIFT finds nothing at night, when the embedding still does.
@@ -90,7 +90,7 @@ class TaughtViews:
     def _nearest(self, room: int, row: Floats) -> Indices:
         """Return a room's most similar frames, or those of any room if the basis has none of it."""
         own = self._by_room[room] if len(self._by_room[room]) else np.arange(len(row))
-        return own[np.argsort(-row[own])[:CHECKED_FRAMES]]
+        return own[(-row[own]).argsort()[:CHECKED_FRAMES]]
 
     def _by_geometry(
         self, cue: str, sample: Sample, row: Floats, scores: Floats, settings: RoomSettings
@@ -111,7 +111,7 @@ class TaughtViews:
             scores = scores.copy()
             scores[rooms] += GEOMETRY_WEIGHT * (best - best.min())
         needed, *bounds = _GEOMETRIC[cue]
-        sameness = min(max(float(np.median(row)) ** power, bounds[0]), bounds[1])
+        sameness = min(max(_median(row) ** power, bounds[0]), bounds[1])
         familiarities = np.where(
             unplaced,
             PLAIN_SIFT_POWER * np.log(row[frames] ** power / PLAIN_SIFT_LIMIT),
@@ -124,6 +124,12 @@ class TaughtViews:
         allowed, weight = _BY_NOVELTY[cue]
         spare = allowed - novelty / float(self.model.notes['novelty_limit'])
         return NOVELTY_SLOPE * spare - weight * (1 - float(probabilities(scores).max()))
+
+
+def _median(values: Floats) -> float:
+    """NumPy's takes several times as long."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
 
 def _ends(positions: Indices, taught_by: Indices) -> Mask:

@@ -1,5 +1,6 @@
 """A steady answer from a stream of noisy ones. It counts seconds, not frames."""
 
+import bisect
 import math
 from collections import deque
 
@@ -45,7 +46,8 @@ class RoomFilter:
         self.margin = self.familiarity + _allowance(settings)
         self.known = self.margin >= 0
         self._seconds = 0.0
-        self._recent: deque[tuple[float, float]] = deque(maxlen=RECENT_FRAMES)
+        self._recent: deque[tuple[float, float]] = deque()
+        self._sorted: list[float] = []  # Their familiarities.
 
     @property
     def confidence(self) -> float:
@@ -74,13 +76,14 @@ class RoomFilter:
         self._seconds += elapsed
         if shows_conditions:
             self._recent.append((self._seconds, self.familiarity))
+            bisect.insort(self._sorted, self.familiarity)
         self.margin = self.familiarity - self._rise() + _allowance(settings)
         self.known = self.margin >= (-HYSTERESIS if self.known else HYSTERESIS)
 
     def _rise(self) -> float:
-        while self._recent and self._recent[0][0] <= self._seconds - RECENT_SECONDS:
-            self._recent.popleft()
-        values = sorted(value for _, value in self._recent)
+        recent, values, oldest = self._recent, self._sorted, self._seconds - RECENT_SECONDS
+        while recent and (recent[0][0] <= oldest or len(recent) > RECENT_FRAMES):
+            del values[bisect.bisect_left(values, recent.popleft()[1])]
         good = values[len(values) * RECENT_PERCENTILE // 100] if values else 0.0
         return RISE * max(0.0, good - SPARE_FAMILIARITY)
 

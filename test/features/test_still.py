@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oisvm_place import InputError
-from oisvm_place.features import _still
 from oisvm_place.features.cues import Features
+from oisvm_place.features.frames import thumbnail
 from oisvm_place.features.still import StillView
 from oisvm_place.simulation.building import Building
 
@@ -37,7 +37,7 @@ def moved(image, right, down=0):
 @given(st.integers(1, 8), st.integers(1, 9), st.integers(1, 4), st.integers(1, 4))
 def test_a_thumbnail_has_the_means_of_the_cells(height, width, rows, columns):
     cells = np.random.default_rng(0).integers(0, 256, (rows, height, columns, width), np.uint8)
-    found = _still.thumbnail(cells.reshape(rows * height, -1), rows, columns)
+    found = thumbnail(cells.reshape(rows * height, -1), rows, columns)
     np.testing.assert_allclose(found, cells.mean(axis=(1, 3)), rtol=1e-6)
 
 

@@ -36,11 +36,16 @@ def picture_message(image: Image, header: Header) -> CompressedImage:
 def features_message(features: Features, header: Header, camera: str = '') -> msg.Features:
     return msg.Features(
         header=header,
-        settings=[KeyValue(key=key, value=value) for key, value in features.settings.items()],
+        settings=_key_values(*features.settings.items()),
         arrays=[named_array(name, values) for name, values in features.arrays.items()],
         camera=camera,
         picture=array('B', features.picture),
     )
+
+
+@lru_cache(4)
+def _key_values(*pairs: tuple[str, str]) -> list[KeyValue]:
+    return [KeyValue(key=key, value=value) for key, value in pairs]
 
 
 def features_from(message: msg.Features) -> Features:
@@ -54,7 +59,7 @@ def features_from(message: msg.Features) -> Features:
 def named_array(name: str, values: Array) -> msg.NamedArray:
     return msg.NamedArray(
         name=name,
-        dtype=repr(np.lib.format.dtype_to_descr(values.dtype)),
+        dtype=_name_of(values.dtype),
         shape=array('I', values.shape),
         data=array('B', values.tobytes()),
     )
@@ -66,6 +71,11 @@ def array_from(message: msg.NamedArray) -> Array:
         return np.frombuffer(data, dtype_named(message.dtype)).reshape(message.shape)
     except (SyntaxError, TypeError, ValueError) as error:
         raise InputError(f'The array {message.name} is malformed. {error}') from None
+
+
+@lru_cache(16)
+def _name_of(dtype: np.dtype) -> str:
+    return repr(np.lib.format.dtype_to_descr(dtype))
 
 
 @lru_cache(16)

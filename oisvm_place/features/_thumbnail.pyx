@@ -19,7 +19,7 @@ cdef simd_void add_line(const uint8_t* line, Py_ssize_t n, uint16_t* sums) noexc
         sums[x] += line[x]
 
 
-cdef simd_void cell_means(
+cdef simd_void average_runs(
     uint16_t* sums, Py_ssize_t size, Py_ssize_t lines, Py_ssize_t cells, float* out
 ) noexcept nogil:
     """Average runs of `size` sums, and clear them."""
@@ -34,8 +34,8 @@ cdef simd_void cell_means(
         sums[x] = 0
 
 
-def thumbnail(const uint8_t[:, ::1] image, Py_ssize_t rows, Py_ssize_t columns):
-    """Return the means of `rows` by `columns` cells. A row of `image` has all its channels."""
+def cell_means(const uint8_t[:, :] image, Py_ssize_t rows, Py_ssize_t columns):
+    """Return the means of `rows` by `columns` cells. A contiguous row has all channels."""
     cdef Py_ssize_t height = image.shape[0] // rows, size = image.shape[1] // columns
     cdef Py_ssize_t lines = min(height, <Py_ssize_t>LINES), row, line, y
     means = np.empty((rows, columns), np.float32)
@@ -46,7 +46,7 @@ def thumbnail(const uint8_t[:, ::1] image, Py_ssize_t rows, Py_ssize_t columns):
             for line in range(lines):
                 y = row * image.shape[0] // rows + line * height // lines
                 add_line(&image[y, 0], size * columns, &sums[0])
-            cell_means(&sums[0], size, lines, columns, &out[row, 0])
+            average_runs(&sums[0], size, lines, columns, &out[row, 0])
     return means
 
 
