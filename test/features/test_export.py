@@ -1,5 +1,6 @@
 import shutil
 import sys
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,6 +15,14 @@ from oisvm_place.features.network import Network, default_model, new_session
 
 CPU = ['CPUExecutionProvider']
 BOTH = ['embedding', 'patches']
+
+
+@pytest.fixture(scope='module', autouse=True)
+def pictures_drawn_once():
+    """Drawing them is most of the time that a tiny network's export takes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(export, 'dead_leaves', cache(lambda *size: [*dead_leaves(*size)]))
+        yield
 
 
 @pytest.fixture(scope='module')

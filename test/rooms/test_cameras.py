@@ -37,19 +37,21 @@ def answers(rooms, tour, second=None, shift=0.1):
     return np.mean([answer == label for answer, label in given]), changes
 
 
-@pytest.mark.parametrize('taught_in', [slice(0), slice(1, 2), slice(None)])
-def test_a_camera_that_faces_a_wall_leaves_the_answer_as_good_and_as_steady(tours, wall, taught_in):
+def test_a_camera_that_faces_a_wall_leaves_the_answer_as_good_and_as_steady(tours, wall):
     with RoomRecognizer('crfh,sift') as rooms:
         with rooms.teacher.batch():
             for label, frames in tours[0].items():
                 rooms.teach(frames[:16], label)
         right, changes = answers(rooms, tours[0])
         assert right > 0.8
-        for label in [*tours[0]][taught_in]:
-            rooms.teach(wall[:4], label)
-        for second, shift in (wall, 0.1), (wall, -0.1), (wall, -999.0), ([BLACK], 0.1):
-            together = answers(rooms, tours[0], cycle(second), shift)
-            assert together[0] >= right and together[1] <= changes
+        first, second, *others = tours[0]
+        for labels in [], [second], [first, *others]:  # The wall is taught in none, one, and all.
+            with rooms.teacher.batch():
+                for label in labels:
+                    rooms.teach(wall[:4], label)
+            for views, shift in (wall, 0.1), (wall, -0.1), (wall, -999.0), ([BLACK], 0.1):
+                together = answers(rooms, tours[0], cycle(views), shift)
+                assert together[0] >= right and together[1] <= changes
 
 
 def test_one_camera_answers_while_the_other_is_covered_and_not_once_it_is_silent(rooms, tours):
