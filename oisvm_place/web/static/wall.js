@@ -21,7 +21,7 @@ export function unrolledWall(pick) {
   function draw() {
     drawing.hidden = !wall.unit;
     write(legend, wall.unit
-      ? `Red stands in and blue lies out, in full at ${wall.full_mm} mm. Gray was not seen.`
+      ? `Red sticks into the pipe and blue is hollowed out. Full color is ${wall.full_mm} mm, and gray was not seen.`
       : 'The wall appears here as the robot drives.');
     if (!wall.unit) return;
     const length = wall.end - wall.start;
@@ -60,7 +60,7 @@ export const findingRow = (finding, pick) =>
     html('div', { class: 'grow' },
       swatch(finding.color), html('strong', {}, `${finding.id}. `, html('bdi', {}, finding.label)),
       html('small', {}, finding.text)),
-    button(finding.named ? 'Correct' : 'Name', () => pick(finding), {
+    button(finding.named ? 'Relabel' : 'Name', () => pick(finding), {
       class: finding.named ? '' : 'primary',
-      'aria-label': `${finding.named ? 'Correct' : 'Name'} finding ${finding.id}`,
+      'aria-label': `${finding.named ? 'Relabel' : 'Name'} finding ${finding.id}`,
     }));

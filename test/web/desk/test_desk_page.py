@@ -133,6 +133,6 @@ def test_a_finding_is_named_on_the_wall_and_taught(visit, label, tmp_path):
     assert pairs['healthy', 'healthy'] > truth.count('healthy') / 2
     assert {name for name, _ in lessons_in(tmp_path / 'pipes.oisvm')} == {'healthy', '<b>'}
 
-    button(page, 'Correct finding 1').click()
+    button(page, 'Relabel finding 1').click()
     page.get_by_role('dialog').get_by_role('button', name='healthy').click()
     expect(rows(page, 'Disagreements')).to_have_text(['It calls finding 1 <b>, not healthy.'])

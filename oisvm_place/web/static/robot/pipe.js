@@ -49,7 +49,7 @@ function show(view) {
       [view.distance, (x) => `At ${x.toFixed(2)} ${view.unit}`],
       [view.diameter, (x) => `${Math.round(1000 * x)} mm across`],
       [view.ovality, (x) => `${x.toFixed(1)}% oval`],
-      [view.section_lost, (x) => `${x.toFixed(1)}% lost`],
+      [view.section_lost, (x) => `${x.toFixed(1)}% blocked`],
     ];
     write(sizes, parts.filter(([x]) => x !== null).map(([x, words]) => words(x)).join(' · '));
   };
