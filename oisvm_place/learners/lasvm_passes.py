@@ -20,10 +20,13 @@ from oisvm_place.learners.kernel_cache import KernelCache
 from oisvm_place.learners.single_rbf import SingleRBF, quickest_form
 
 TAU = 0.01
+_MAX_REHEARSALS = 20
+_DRAWN = 512
+_SERIOUS_VIOLATION = 0.2
 _FIRST_BLOCK = 400  # At most.
 _GROWTH = 3
 _ROUGH_TAU = 0.2  # For finishing that more samples will follow.
-NEAR_MARGIN = 0.1  # Samples this near are candidates too, since the margin will yet move.
+NEAR_MARGIN = 0.2  # Samples this near are candidates too, since the margin will yet move.
 _TILE = 512  # Samples on either side of a matrix of kernel values that stays in the CPU's cache.
 
 
@@ -41,9 +44,18 @@ class Candidates:
     def expansion(self) -> Expansion:
         return Expansion(self.positions, self.alpha, self.bias)
 
+    def depths(self, positions: Indices, gradient: Floats, classes: Indices) -> Floats:
+        """Return how far inside the margin the samples at `positions` are."""
+        return signs_of(classes[positions], self.positive) * (gradient - self.bias)
+
+    def depth_of_new(self, positions: Indices, gradient: Floats, classes: Indices) -> float:
+        return self.depths(positions, gradient, classes).max(initial=0, where=self.lacks(positions))
+
+    def lacks(self, positions: Indices) -> Mask:
+        return np.bincount(self.positions, minlength=positions.max(initial=0) + 1)[positions] == 0
+
     def admit(self, positions: Indices, gradient: Floats) -> None:
-        held = np.bincount(self.positions, minlength=positions.max(initial=0) + 1)
-        new = held[positions] == 0
+        new = self.lacks(positions)
         self.positions = np.concatenate([self.positions, positions[new]])
         self.gradient = np.concatenate([self.gradient, gradient[new]])
         self.alpha = np.concatenate([self.alpha, np.zeros(np.count_nonzero(new))])
@@ -80,10 +92,12 @@ def solve_in_passes(
     *early, last = _growing_blocks(classes)
     for block in early:
         whole.visit(block, max(tau, _ROUGH_TAU))
+        whole.discard()
     whole.visit(last, max(tau, _ROUGH_TAU) if passes > 1 and early else tau)
-    for _ in range(passes - 1):
-        if not whole.visit(whole.outsiders(), tau):
-            break
+    whole.discard()  # For the last time, or the same samples would leave and come back in turn.
+    if all(whole.visit(whole.outsiders(), tau) for _ in range(passes - 1)):
+        whole.rehearse(tau)
+    whole.discard()
     return whole.problems
 
 
@@ -126,11 +140,30 @@ class _WholeSet:
 
     def visit(self, block: Indices, tau: float) -> bool:
         """Offer `block` to each class, and finish. Tell whether that took any step."""
-        for problem, near in zip(self.problems, self._near_margin(block) if len(block) else ()):
+        for problem, near in zip(self.problems, self._near_margin(block)):
             problem.admit(*near)
         by_themselves = sum(len(problem.positions) ** 2 for problem in self.problems)
         shared = self._cache.cost(np.flatnonzero(self._holders())) < self._reuse * by_themselves
         return sum(self._finish(problem, tau, shared) for problem in self.problems) > 0
+
+    def rehearse(self, tau: float) -> None:
+        """Offer discarded samples again, for as long as a small draw of them objects seriously.
+
+        Finishing can turn over a region whose samples were all discarded, above all with a large C.
+        """
+        random = np.random.default_rng(0)
+        for _ in range(_MAX_REHEARSALS):
+            shuffled = random.permutation(self.outsiders())
+            nears = zip(self.problems, self._near_margin(shuffled[:_DRAWN]))
+            if max(p.depth_of_new(*near, self._classes) for p, near in nears) < _SERIOUS_VIOLATION:
+                return
+            self.visit(shuffled[: 10 * _DRAWN], tau)
+
+    def discard(self) -> None:
+        """Drop the candidates without a weight that are not near the margin."""
+        for problem in self.problems:
+            inside = problem.depths(problem.positions, problem.gradient, self._classes)
+            problem.keep((inside > -NEAR_MARGIN) | (problem.alpha != 0))
 
     def outsiders(self) -> Indices:
         """Return the samples that are not a candidate of every class."""
@@ -143,9 +176,11 @@ class _WholeSet:
 
     def _near_margin(self, block: Indices) -> list[tuple[Indices, Floats]]:
         """Return for each class those of `block` that are in or near its margin, and their g."""
+        if not len(block):
+            return [(block, np.empty(0))] * len(self.problems)
+        found = []
         positives = np.array([[problem.positive] for problem in self.problems])
         bias = np.array([[problem.bias] for problem in self.problems])
-        found = []
         for part, sums in self._sums(block):
             signs = signs_of(self._classes[part], positives)
             owners, places = np.nonzero(signs * (sums + bias) < 1 + NEAR_MARGIN)
@@ -184,8 +219,6 @@ class _WholeSet:
         if stepped := finishing.violation > tau:
             finishing.run(cache.lines() if shared else cache.lines_among(positions), tau)
         problem.bias = finishing.bias
-        near = signs * (problem.gradient - problem.bias) > -NEAR_MARGIN
-        problem.keep(near | (problem.alpha != 0))
         return stepped
 
 

@@ -29,20 +29,20 @@ class ReplayBuffer:
     def offer(self, samples: Samples, classes: Indices) -> Indices:
         """Consider the next samples of the stream, and return their positions in it."""
         counts = counted(self.counts, classes)
-        ordinals = self.counts.tolist() + [0] * (len(counts) - len(self.counts))
-        start = sum(ordinals)
+        positions = self.counts.sum() + np.arange(len(classes))
+        # Sorted by class, each class's samples end where its count does.
+        order, ordinals = classes.argsort(kind='stable'), np.empty_like(classes)
+        ranked = classes[order]
+        from_end = ranked.searchsorted(ranked, 'right') - np.arange(len(order))
+        ordinals[order] = counts[ranked] - from_end
         self._thin([1 << (max(n - 1, 0) // self._per_class).bit_length() for n in counts.tolist()])
-        taken = []
-        for position, index in enumerate(classes.tolist(), start):
-            if ordinals[index] % self._strides[index] == 0:
-                taken.append((position, index, ordinals[index]))
-            ordinals[index] += 1
-        if taken:
-            entries = np.array(taken, np.intp)
-            self._store.extend(pick(samples, entries[:, 0] - start))
+        taken = np.flatnonzero(ordinals % np.array(self._strides)[classes] == 0)
+        if len(taken):
+            self._store.extend(pick(samples, taken))
+            entries = np.array([positions, classes, ordinals]).T[taken]
             self._entries = np.concatenate([self._entries, entries])
         self.counts = counts
-        return np.arange(start, start + len(classes))
+        return positions
 
     def blocks(self, size: int) -> Iterator[tuple[Samples, Indices, Indices]]:
         """Yield all samples, classes and positions in a new order, with rare classes early."""

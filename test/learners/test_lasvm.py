@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_moons
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
@@ -60,6 +61,14 @@ def test_a_stream_of_one_class_after_the_other_is_nearly_as_accurate_as_svc(two_
         else:
             ours.partial_fit(X[part], y[part])
     assert ours.score(X_test, y_test) >= svc.score(X_test, y_test) - 0.015
+
+
+@pytest.mark.parametrize('passes', [1, 2])
+@pytest.mark.parametrize('seed', range(3))
+def test_a_large_cost_does_not_turn_over_regions_whose_samples_were_discarded(seed, passes):
+    X, y = make_moons(2000, noise=0.25, random_state=seed)
+    ours, svc = LASVM(C=1000, gamma=3, passes=passes).fit(X, y), SVC(C=1000, gamma=3).fit(X, y)
+    assert np.mean(ours.predict(X) == svc.predict(X)) > 0.997
 
 
 def test_a_late_class_does_not_take_over_where_old_samples_were_discarded():
