@@ -74,8 +74,9 @@ tables: build
 	@$(INSTALLED) && python scripts/parameter_tables.py
 
 # BUILD_TESTING only adds linters for the generated code, which the wheels lack.
+# Without MAKEFLAGS, colcon would use one core for as long as the load average is high.
 build: $(HAS)-$(LIBRARIES) extensions
-	@$(ACTIVATE) && env -u MAKEFLAGS python -P -m colcon --log-level error --log-base $(OUT)/log \
+	@$(ACTIVATE) && MAKEFLAGS=-j$$(nproc) python -P -m colcon --log-level error --log-base $(OUT)/log \
 	  build --paths . --build-base $(OUT)/build --install-base $(OUT)/install \
 	  --event-handlers desktop_notification- \
 	  --cmake-args -Wno-dev -DBUILD_TESTING=OFF -DPython3_EXECUTABLE=$(BIN)/python $(UNITY)
