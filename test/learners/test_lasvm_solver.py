@@ -1,4 +1,5 @@
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -38,25 +39,15 @@ def assert_within_tau(solver, X, classes, tau, C=C):
     st.sampled_from([2**28, 20_000]),
     st.integers(0, 999),
 )
-def test_after_any_edits_the_model_is_the_svm_of_the_surviving_samples(edits, tau, cache, seed):
-    random, solver = np.random.default_rng(seed), LASVMSolver(RBF(GAMMA), C, tau, cache)
-    X, classes = np.empty((0, 3)), np.empty(0, np.intp)
-    for edit in 'learn', *edits:
-        if edit == 'learn':
-            more = random.integers(random.integers(1, 5), size=random.choice([1, 10, 10, 210]))
-            X, classes = np.vstack([X, points(random, more)]), np.append(classes, more)
-            solver.learn(X[-len(more) :], more)
-        elif edit == 'keep':
-            kept = random.random(len(X)) < random.choice([0.3, 0.95])
-            kept[random.integers(len(X))] = True
-            X, classes = X[kept], classes[kept]
-            solver.keep(kept)
-        elif edit == 'relabel':
-            classes = random.integers(4, size=4)[classes]
-            solver.relabel(classes)
-        else:
-            state, solver = solver.state(), LASVMSolver(RBF(GAMMA), C, tau, cache)
-            solver.restore(state, X)
+def test_after_any_edits_the_model_is_the_svm_of_what_is_left(edited, edits, tau, cache, seed):
+    random = np.random.default_rng(seed)
+
+    def lesson():
+        classes = random.integers(random.integers(1, 5), size=random.choice([1, 10, 10, 210]))
+        return points(random, classes), classes
+
+    new_solver = partial(LASVMSolver, RBF(GAMMA), C, tau, cache)
+    for solver, X, classes in edited(new_solver, edits, lesson, random):
         if random.random() < 0.5:
             assert_within_tau(solver, X, classes, tau)
     assert_within_tau(solver, X, classes, tau)

@@ -43,29 +43,15 @@ def assert_optimal(solver, X, classes, C=C):
     st.sampled_from([2, 6]),
     st.integers(0, 99),
 )
-def test_after_any_edits_the_model_is_optimal_and_in_bounds(edits, max_basis, width, seed):
-    random, solver = np.random.default_rng(seed), new_solver(max_basis)
-    X, classes = np.empty((0, width)), np.empty(0, np.intp)
-    for edit in 'learn', *edits:
-        if edit in ('learn', 'learn_roughly'):
-            count = random.choice([1, 10, 60 if max_basis is None else 300])
-            more = random.integers(random.integers(1, 6), size=count)
-            X = np.vstack([X, random.normal(size=(count, width)) + more[:, None]])
-            classes = np.append(classes, more)
-            getattr(solver, edit)(X[-count:], more)
-        elif edit == 'keep':
-            kept = random.random(len(X)) < random.choice([0.3, 0.95])
-            kept[random.integers(len(X))] = True
-            X, classes = X[kept], classes[kept]
-            solver.keep(kept)
-        elif edit == 'relabel':
-            classes = random.integers(4, size=6)[classes]
-            solver.relabel(classes)
-        elif edit == 'restore':
-            state, solver = solver.state(), new_solver(max_basis)
-            solver.restore(state, X)
-        else:
-            solver.refine()
+def test_after_any_edits_the_model_is_optimal_and_in_bounds(edited, edits, max_basis, width, seed):
+    random = np.random.default_rng(seed)
+
+    def lesson():
+        count = random.choice([1, 10, 60 if max_basis is None else 300])
+        classes = random.integers(random.integers(1, 6), size=count)
+        return random.normal(size=(count, width)) + classes[:, None], classes
+
+    for solver, X, classes in edited(lambda: new_solver(max_basis), edits, lesson, random):
         assert_optimal(solver, X, classes)
         assert solver.basis_size <= (max_basis or len(X))
 
