@@ -20,13 +20,14 @@ from oisvm_place.learners.kernel_cache import KernelCache
 from oisvm_place.learners.single_rbf import SingleRBF, quickest_form
 
 TAU = 0.01
-_MAX_REHEARSALS = 20
-_DRAWN = 512
-_SERIOUS_VIOLATION = 0.2
+NEAR_MARGIN = 0.2  # Samples this near are candidates too, since the margin will yet move.
 _FIRST_BLOCK = 400  # At most.
 _GROWTH = 3
-_ROUGH_TAU = 0.2  # For finishing that more samples will follow.
-NEAR_MARGIN = 0.2  # Samples this near are candidates too, since the margin will yet move.
+_ROUGH_TAU = 0.5  # For finishing that more samples will follow.
+_DRAWN = 2000  # A draw then seldom misses a region of one sample in 500.
+_REHEARSED = 10_000  # At a time.
+_SERIOUS_VIOLATION = 0.2
+_MAX_REHEARSALS = 20
 _TILE = 512  # Samples on either side of a matrix of kernel values that stays in the CPU's cache.
 
 
@@ -147,7 +148,7 @@ class _WholeSet:
         return sum(self._finish(problem, tau, shared) for problem in self.problems) > 0
 
     def rehearse(self, tau: float) -> None:
-        """Offer discarded samples again, for as long as a small draw of them objects seriously.
+        """Offer discarded samples again, for as long as a draw of them objects seriously.
 
         Finishing can turn over a region whose samples were all discarded, above all with a large C.
         """
@@ -157,7 +158,7 @@ class _WholeSet:
             nears = zip(self.problems, self._near_margin(shuffled[:_DRAWN]))
             if max(p.depth_of_new(*near, self._classes) for p, near in nears) < _SERIOUS_VIOLATION:
                 return
-            self.visit(shuffled[: 10 * _DRAWN], tau)
+            self.visit(shuffled[: _REHEARSED], tau)
 
     def discard(self) -> None:
         """Drop the candidates without a weight that are not near the margin."""
