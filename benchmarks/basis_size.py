@@ -4,7 +4,7 @@ Usage: basis_size.py
 """
 
 import numpy as np
-from bench_oisvm import table
+from bench_oisvm import C, table
 from harness import data
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
@@ -32,9 +32,10 @@ def tables():
     line('Table', '`SVC`', 'Small η', 'Middle η', 'Large η')
     line(*['---'] * 5)
     for name, etas in TABLES.items():
-        task = table(name, etas[0], standardize=name != 'optdigits')
-        tested, svc = (task.X_test, task.y_test), task.theirs().fit(task.X, task.y)
-        svms = [task.ours(eta=eta).fit(task.X, task.y) for eta in etas]
+        task = table(name)
+        shared = {'C': C, 'gamma': task.gamma * (2 if task.standardize else 1)}
+        tested, svc = (task.X_test, task.y_test), SVC(**shared).fit(task.X, task.y)
+        svms = [OISVM(eta=eta, **shared).fit(task.X, task.y) for eta in etas]
         cells = [f'η = {svm.eta}: {result(svm, svc, svm.score(*tested))}' for svm in svms]
         line(name, f'{len(svc.support_):,}, {svc.score(*tested):.3f}', *cells)
 

@@ -1,13 +1,14 @@
-"""OISVM and the dense kernels, beside LIBSVM, scikit-learn-intelex and scikit-learn's kernels."""
+"""OISVM and the dense kernels, beside LIBSVM, scikit-learn-intelex, River and scikit-learn."""
 
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from harness import Row, data, race, seconds
+from online_peers import RIVER, NystroemSGD
 from scipy.linalg.blas import dtrsv
+from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import chi2_kernel, pairwise_kernels
 from sklearn.svm import SVC
 from svc_peers import fastest, new_peers
@@ -17,7 +18,7 @@ from oisvm_place.kernels.dense import dense_kernel
 from oisvm_place.recordings.table import read_table
 
 C = 10
-FIT_CAUSE = 'each class is solved against all samples, where the peer solves small pairs of classes'
+STREAMED, TESTED = 2000, 1000
 KERNELS = [
     ('linear', 0.01, {}),
     ('poly', 0.05, {'gamma': 1 / 36, 'coef0': 1, 'degree': 2}),
@@ -33,7 +34,6 @@ class Task:
     name: str
     X: np.ndarray
     y: np.ndarray
-    eta: float
     standardize: bool = True
     slow: bool = False  # Each side is then fitted only once.
 
@@ -41,15 +41,9 @@ class Task:
         split = int(0.7 * len(self.X))
         taught = self.X[:split]
         X = (self.X - taught.mean(0)) / taught.std(0) if self.standardize else self.X
-        self.gamma = (2 if self.standardize else 1 / taught.var()) / X.shape[1]
+        self.gamma = 1 / (X[:split].var() * X.shape[1])  # What 'scale' would be for all of them.
         self.X, self.X_test = np.split(np.ascontiguousarray(X), [split])
         self.y, self.y_test = np.split(np.unique(self.y, return_inverse=True)[1], [split])
-
-    def ours(self, **parameters):
-        return OISVM(**{'C': C, 'gamma': self.gamma, 'eta': self.eta, **parameters})
-
-    def theirs(self):
-        return SVC(C=C, gamma=self.gamma)
 
     def note(self, ours, theirs, X_test=None):
         X, y = (self.X_test if X_test is None else X_test)[:2000], self.y_test[:2000]
@@ -59,8 +53,8 @@ class Task:
         )
 
 
-def table(name, eta, standardize=True):
-    return Task(name, *read_table(data(f'tables/{name}.csv')), eta, standardize)
+def table(name):
+    return Task(name, *read_table(data(f'tables/{name}.csv')), standardize=name != 'optdigits')
 
 
 def clouds(taught, classes):
@@ -70,51 +64,93 @@ def clouds(taught, classes):
     points = 2 * random.normal(size=(2 * classes, 6))[cloud] + random.normal(size=(len(cloud), 6))
     name = f'{taught:,} simulated samples of {classes} classes'
     X = points @ random.normal(size=(6, 36))
-    return Task(name, X, cloud % classes, eta=0.3, slow=taught * classes > 100_000)
+    return Task(name, X, cloud % classes, slow=taught > 10_000)
 
 
-def row(work, ours, peer, theirs, target=None, note=''):
-    notes = [note, FIT_CAUSE if ours > theirs else '']
-    return Row(work, ours, peer, theirs, target, '; '.join(filter(None, notes)))
+def corners(taught, classes, informative, features):
+    """scikit-learn's own problem: clouds at the corners of a cube, and 1% of wrong labels."""
+    X, y = make_classification(
+        round(taught / 0.7 + 0.5),
+        features,
+        n_informative=informative,
+        n_redundant=features - informative,
+        n_classes=classes,
+        random_state=0,
+    )
+    name = f'{taught:,} simulated samples of {classes} classes in {informative} dimensions'
+    return Task(name, X, y, slow=taught > 5_000)
 
 
 def fitting_and_predicting(task, targets=(None, None)) -> Iterator[Row]:
-    ours, peers = task.ours(), new_peers(C=C, gamma=task.gamma)
+    """The floor is one matrix product with as many operations as the samples' coordinates take."""
+    ours, peers = OISVM(), new_peers(C=C)
     svc = peers['`SVC`']
     models, X = [ours, *peers.values()], task.X_test[:2000]
     fits = [partial(model.fit, task.X, task.y) for model in models]
     fit, *times = race(*fits, budget=0, rounds=1 if task.slow else 2)
-    yield row(f'`fit`, {task.name}', fit, *fastest(peers, times)[:2], note=task.note(ours, svc))
-    one, peer = race(partial(ours.predict_one, X[0]), partial(svc.predict, X[:1]), budget=0.2)
+    size = ours.n_basis_
+    floor = seconds(partial(np.dot, np.ones((len(task.X), size)), np.ones((size, size // 2))))
+    note = f'{task.note(ours, svc)}; {fit / floor:.1f}× the product for the coordinates'
+    target = 1.5 if len(task.X) >= 3000 else None
+    yield Row(f'`fit`, {task.name}', fit, *fastest(peers, times)[:2], target, note)
+    one, peer = race(partial(ours.predict_one, X[0]), partial(svc.predict, X[:1]), budget=0.1)
     yield Row(f'`predict_one`, {task.name}', one, '`SVC.predict`', peer, targets[0])
-    bulk, *times = race(*(partial(model.predict, X) for model in models), budget=0.2, rounds=2)
+    bulk, *times = race(*(partial(model.predict, X) for model in models), budget=0, rounds=1)
     yield Row(f'`predict` of {len(X):,}, {task.name}', bulk, *fastest(peers, times)[:2], targets[1])
 
 
-def streaming(task, target=None) -> Iterator[Row]:
-    """The peer refits on the samples so far: on average, all but half of those streamed."""
-    streamed = min(500, len(task.X) // 2)
-    first, middle = len(task.X) - streamed, len(task.X) - streamed // 2
-    ones, blocks, refits = [], [], []
-    for _ in range(5 if target else 1):
-        one, svc = task.ours().fit(task.X[:first], task.y[:first]), task.theirs()
-        ones.append(each_call(one.learn_one, task.X[first:], task.y[first:]))
-        refits.append(seconds(partial(svc.fit, task.X[:middle], task.y[:middle])))
-        block = task.ours().fit(task.X[:first], task.y[:first])
-        parts = np.split(task.X[first:], 10), np.split(task.y[first:], 10)
-        blocks.append(each_call(block.partial_fit, *parts))
-    each, peer = statistics.median(ones), statistics.median(refits)
-    factor = np.asfortranarray(np.eye(one.n_basis_))
-    (floor,) = race(partial(dtrsv, factor, np.ones(one.n_basis_)), budget=0.05)
-    note = f'{task.note(one, svc)}; {each / floor:.0f}× one pass over the factor'
-    yield row(f'`learn_one`, last {streamed} of {task.name}', each, '`SVC.fit`', peer, target, note)
-    work = f'`partial_fit` of {streamed // 10}, {task.name}'
-    yield row(work, statistics.median(blocks), '`SVC.fit`', peer)
+def stream(model, samples, labels, asking):
+    """Return the seconds for each sample. An answer at the end counts any work that was put off."""
+
+    def learn():
+        for sample, label in zip(samples, labels):
+            model.learn_one(sample, label)
+            if asking:
+                model.predict_one(samples[0])
+        model.predict_one(samples[0])
+
+    return seconds(learn) / len(labels)
 
 
-def each_call(learn, samples, labels):
-    pairs = zip(samples, labels)
-    return seconds(lambda: learn(*next(pairs)), len(labels))
+def streaming(task) -> Iterator[Row]:
+    """Each side learns from nothing, and is given its samples in the form that it likes."""
+    X, labels, X_test = task.X[:STREAMED], task.y[:STREAMED].tolist(), task.X_test[:TESTED]
+    dicts, test_dicts = ([dict(enumerate(row)) for row in x.tolist()] for x in (X, X_test))
+
+    def measure(new, samples, tests, asked=STREAMED):
+        """A peer that is slow to answer is asked only at the stream's middle."""
+        alone = stream(model := new(), samples, labels, asking=False)
+        accuracy = np.mean([model.predict_one(x) == label for x, label in zip(tests, task.y_test)])
+        if asked == STREAMED:
+            return alone, stream(new(), samples, labels, asking=True), accuracy, model
+        first, end = (STREAMED - asked) // 2, (STREAMED + asked) // 2
+        stream(model := new(), samples[: first + 1], labels[: first + 1], asking=False)
+        return alone, stream(model, samples[first:end], labels[first:end], True), accuracy, model
+
+    *ours, accuracy, svm = measure(partial(OISVM, gamma=task.gamma), X, X_test)
+    factor = np.asfortranarray(np.eye(svm.n_basis_))
+    (floor,) = race(partial(dtrsv, factor, np.ones(svm.n_basis_)), budget=0.05)
+    nystroem = partial(NystroemSGD, task.gamma, svm.n_basis_, np.unique(task.y))
+    peers = [(f'River `{name}`', new, dicts, test_dicts, asked) for name, new, asked in RIVER]
+    for peer, *arguments in [*peers, ('`Nystroem`, `SGDClassifier`', nystroem, X, X_test, 100)]:
+        *theirs, their_accuracy, _ = measure(*arguments)
+        for work, mine, other in zip(
+            ['`learn_one`', '`learn_one` and `predict_one`'], ours, theirs
+        ):
+            note = (
+                f'accuracy {accuracy:.3f} against {their_accuracy:.3f}; '
+                f'{mine / floor:.1f}× one pass over the factor'
+            )
+            yield Row(f'{work}, {STREAMED:,} of {task.name}', mine, peer, other, 2, note)
+
+
+def in_blocks(task) -> Row:
+    """The peer refits on the samples so far: on average, all but half of the last 500."""
+    svm, svc = OISVM().fit(task.X[:-500], task.y[:-500]), SVC(C=C)
+    blocks = zip(np.split(task.X[-500:], 10), np.split(task.y[-500:], 10))
+    ours = seconds(lambda: svm.partial_fit(*next(blocks)), 10)
+    theirs = seconds(partial(svc.fit, task.X[:-250], task.y[:-250]))
+    return Row(f'`partial_fit` of 50, {task.name}', ours, '`SVC.fit`', theirs)
 
 
 def with_each_kernel(task) -> Iterator[Row]:
@@ -126,7 +162,7 @@ def with_each_kernel(task) -> Iterator[Row]:
         models = ours, svc.set_params(**parameters)
         fit, peer = race(*(partial(m.fit, X, task.y) for m in models), budget=0, rounds=1)
         note = task.note(*models, X_test)
-        yield row(f'`fit` with the {name} kernel, {task.name}', fit, '`SVC`', peer, note=note)
+        yield Row(f'`fit` with the {name} kernel, {task.name}', fit, '`SVC`', peer, note=note)
         bulk, peer = race(*(partial(m.predict, X_test) for m in models), budget=0, rounds=1)
         yield Row(f'`predict` with the {name} kernel, {task.name}', bulk, '`SVC`', peer)
 
@@ -141,17 +177,18 @@ def kernel_values(task) -> Iterator[Row]:
                 partial(store.rows, queries), partial(peer, queries, stored, name), budget=0.1
             )
             work = f'{name} kernel, {len(queries)} × {len(stored):,}'
-            note = 'both are one matrix product' * (name == 'linear' and len(queries) > 1)
-            yield Row(work, ours, '`pairwise_kernels`', theirs, note=note)
+            yield Row(work, ours, '`pairwise_kernels`', theirs)
 
 
 def rows() -> Iterator[Row]:
-    satimage = table('satimage', eta=0.3)
-    yield from streaming(satimage, target=300)
+    satimage, *tables = map(table, ['satimage', 'banana', 'optdigits'])
     yield from fitting_and_predicting(satimage, targets=(10, 2))
-    tables = table('banana', eta=0.01), table('optdigits', eta=0.2, standardize=False)
-    for task in *tables, clouds(200, 6), clouds(4_500, 6), clouds(45_000, 6), clouds(4_500, 50):
-        yield from streaming(task)
+    simulated = [clouds(200, 6), clouds(4_500, 6), clouds(20_000, 6), clouds(4_500, 50)]
+    simulated += [corners(3_000, 2, 8, 20), corners(8_000, 20, 8, 12), corners(3_000, 5, 30, 40)]
+    for task in *tables, *simulated:
         yield from fitting_and_predicting(task)
+    for task in satimage, *tables:
+        yield from streaming(task)
+        yield in_blocks(task)
     yield from with_each_kernel(satimage)
     yield from kernel_values(satimage)

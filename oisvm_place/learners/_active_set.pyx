@@ -21,8 +21,9 @@ cdef enum:
     MAX_BORDERS = 8  # New columns that are cheaper to append than a fresh factor.
     GATHERED = MAX_VECTORS  # Rows copied side by side for one matrix product.
 
-# The dual is chosen below this many members for each column, and either is kept a little past it.
-cdef double DUAL_SHARE = 0.5, SLACK = 0.15
+# Members for each column. A new dual is the cheaper one to build until it is nearly as large as the
+# primal, but a primal is as cheap to update until it is several times as large.
+cdef double DUAL_SHARE = 0.95, LEAST_PRIMAL_SHARE = 0.35
 cdef double DUAL_HARDNESS = 1e6  # Past this the dual loses too many digits to dependent samples.
 cdef double BIAS_CURVATURE = 1e-9  # Keeps H regular when I is empty, and is too small to be felt.
 cdef double PLUS = 1, MINUS = -1, ZERO = 0
@@ -44,13 +45,13 @@ cdef class Rows:
 cdef ActiveSet new_active_set(Rows p, Py_ssize_t number, unsigned char[::1] active):
     """Return the cheaper form for the samples that are `active`. It has yet to be factorized."""
     cdef int count = np.count_nonzero(active)
-    cdef ActiveSet made = Dual(p, count) if suits_dual(p, count, 0) else Primal(p)
+    cdef ActiveSet made = Dual(p, count) if suits_dual(p, count, DUAL_SHARE) else Primal(p)
     made.p, made.number, made.active, made.count = p, number, active, count
     return made
 
 
-cdef inline bint suits_dual(Rows p, int count, double slack) noexcept nogil:
-    return count < (DUAL_SHARE + slack) * p.d and p.hardness <= DUAL_HARDNESS
+cdef inline bint suits_dual(Rows p, int count, double share) noexcept nogil:
+    return count < share * p.d and p.hardness <= DUAL_HARDNESS
 
 
 cdef class ActiveSet:
@@ -151,7 +152,7 @@ cdef class Primal(ActiveSet):
                 for j in range(d):
                     self.p.gathered[place, j] = root * self.p.rows[i, j]
                 self.p.gathered[place, d] = root * self.target(i)
-        if suits_dual(self.p, self.count, -SLACK):
+        if suits_dual(self.p, self.count, LEAST_PRIMAL_SHARE):
             return False
         if not failed:
             self.updates += count
@@ -221,7 +222,7 @@ cdef class Dual(ActiveSet):
     cdef int size, slots, stride
 
     def __init__(self, Rows p, int count):
-        self.slots = min(p.stride, count + count // 2 + 32)
+        self.slots = min(p.stride, count + count // 4 + 32)
         self.factor, self.members = new_matrix(self.slots, self.slots), np.empty(self.slots, 'i')
         self.stride = self.factor.shape[1]
 
@@ -253,7 +254,7 @@ cdef class Dual(ActiveSet):
             entering += self.active[flips[k]]
         cdef int leaving = count - entering
         self.count += entering - leaving
-        if self.count > self.slots or not suits_dual(self.p, self.count, SLACK):
+        if self.count > self.slots or not suits_dual(self.p, self.count, 1):
             return False
         cdef int most_slots = min(self.slots, self.count + self.count // 3 + 8)
         if leaving > min(GATHERED, self.p.d // 4) or self.size + entering > most_slots:

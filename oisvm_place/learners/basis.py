@@ -15,13 +15,14 @@ from oisvm_place.learners import _basis
 
 _RIDGE = 0.2  # K_BB's diagonal grows by this share for an indefinite kernel, or z would inflate.
 # Candidates tested in one step. That costs their square in kernel values, and saves passes over Z.
-_LEAST_CANDIDATES, _MOST_CANDIDATES = 32, 192
+_LEAST_CANDIDATES, _MOST_CANDIDATES = 32, 256
 
 
 class Basis:
     """The samples, those of them that are basis vectors, L, and a row (1, z) for each sample."""
 
-    _most = sys.maxsize  # For the pickles of release 0.1.
+    _most = sys.maxsize
+    _expanded: tuple[Indices, Floats, Floats] | None = None  # Positions, weights and expansion.
 
     def __init__(self, kernel: Kernel, eta: float, most: int) -> None:
         self._most = most  # Vectors that it is expected to hold.
@@ -65,8 +66,15 @@ class Basis:
 
     def expansion(self, weights: Floats) -> Floats:
         """Turn rows of weights on z into weights on the kernel values k."""
-        expansion = np.array(weights, order='C')
-        _basis.solve(self._factor, expansion, transposed=True)
+        positions, earlier, expansion = self._expanded or (None, weights, weights)
+        if positions is not self.positions or earlier.shape != weights.shape:
+            expansion, changed = np.empty(weights.shape), np.ones(len(weights), bool)
+        else:  # A new sample moves few classes.
+            expansion, changed = expansion.copy(), (earlier != weights).any(axis=1)
+        rows = np.ascontiguousarray(weights[changed])
+        _basis.solve(self._factor, rows, transposed=True)
+        expansion[changed] = rows
+        self._expanded = self.positions, weights, expansion
         return expansion
 
     def reserve(self, count: int, size: int) -> None:
@@ -104,7 +112,7 @@ class Basis:
     def admit(self, candidates: Indices, limit: int) -> None:
         """Test `candidates` in order, and add up to `limit` of them to the basis."""
         end = len(self) + limit
-        step = min(max(_LEAST_CANDIDATES, min(limit, self.count // 32)), _MOST_CANDIDATES)
+        step = min(max(_LEAST_CANDIDATES, min(limit, self.count // 24)), _MOST_CANDIDATES)
         while len(self) < end and len(candidates := candidates[self._excess[candidates] > 0]):
             self._admit_few(candidates[:step], end - len(self))
             candidates = candidates[step:]
@@ -165,23 +173,20 @@ class Basis:
         schur = self._kernel(samples, samples) if len(samples) > 1 else np.empty((1, 1))
         np.fill_diagonal(schur, diagonal)
         schur -= z @ z.T
-        if chosen := _basis.choose(schur, diagonal, self._eta, self._ridge, limit):
-            corner = np.tril(schur[chosen][:, chosen])
-            self._grow(candidates[chosen], [samples[i] for i in chosen], z[chosen], corner)
+        if count := len(chosen := _basis.choose(schur, diagonal, self._eta, self._ridge, limit)):
+            new_rows = np.hstack([z[chosen], np.tril(schur[:count, :count])])
+            self._grow(candidates[chosen], [samples[i] for i in chosen], new_rows)
 
-    def _grow(self, positions: Indices, samples: Samples, z: Floats, corner: Floats) -> None:
-        """Give L the rows (z, corner), and every sample its coordinates on the new axes."""
-        columns = np.ascontiguousarray((self._samples.rows(samples) - z @ self.features.T).T)
-        _basis.solve(corner, columns)
-        size = len(self)
+    def _grow(self, positions: Indices, samples: Samples, new_rows: Floats) -> None:
+        """Give L the `new_rows`, and every sample its coordinates on the new axes."""
+        values, size = self._samples.rows(samples), len(self)
         if self._store_is_shared:
             self._store, self._store_is_shared = self._store.take(np.arange(size)), False
         self._store.extend(samples)
         self.reserve(self.count, size + len(positions))
         self.positions = np.concatenate([self.positions, positions])
-        self.factor[size:] = np.hstack([z, corner])
-        self.features[:, size:] = columns
-        self._excess[: self.count] -= np.einsum('ij,ij->i', columns, columns)
+        self.factor[size:] = new_rows
+        _basis.widen(self.rows, self._excess, values, self._factor, size)
         self._excess[positions] = -np.inf
 
     def _measure(self) -> None:

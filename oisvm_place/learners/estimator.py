@@ -83,7 +83,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
             self._start(self._checked([x]))
         if not isinstance(label, Hashable):
             _check_label(label)
-        self._teach(self.solver_.learn, self._checked_one(x), [label])
+        self._teach(self._learn_one, self._checked_one(x), [label])
 
     def decision_function(self, X: Samples) -> Floats:
         """Return a column of scores for each of `classes_`; with two, one score for the second."""
@@ -106,6 +106,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __sklearn_is_fitted__(self) -> bool:
         return bool(getattr(self, '_labels', None))
+
+    def _learn_one(self, samples: Samples, classes: Indices) -> None:
+        self.solver_.learn(samples, classes)
 
     def _present(self) -> Predictor:
         if not self.__sklearn_is_fitted__():

@@ -1,9 +1,18 @@
 """OISVM as a scikit-learn classifier."""
 
-from oisvm_place.arrays import Indices
-from oisvm_place.kernels.base import Kernel
+import threading
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oisvm_place.arrays import Floats, Indices
+from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners.estimator import KernelClassifier, check_number
 from oisvm_place.learners.oisvm_solver import OISVMSolver
+from oisvm_place.learners.solver import Predictor
+
+_CATCHING_UP = threading.Lock()  # Threads may predict at once, and the first of them learns.
 
 
 class OISVM(KernelClassifier):
@@ -13,6 +22,9 @@ class OISVM(KernelClassifier):
     space, exceeds `eta`. A larger `eta` gives a smaller and faster model. `max_basis` bounds the
     basis outright: half is then spread over the classes and time, and half chosen by loss.
 
+    Without a bound, rows given to `learn_one` are checked at once, but solved for only when the
+    model is next used. That gives the same model, and a run of them costs little more than `fit`.
+
     >>> svm = OISVM(gamma=0.5, C=10, eta=0.1).fit([[0, 0], [0, 0.1], [3, 3]], ['a', 'a', 'b'])
     >>> svm.learn_one([-3, 3], 'c')
     >>> svm.predict_one([-2.5, 3]), svm.n_basis_
@@ -20,6 +32,7 @@ class OISVM(KernelClassifier):
     """
 
     solver_: OISVMSolver
+    _waiting: list[tuple[Floats, Indices]] | None = None
 
     def __init__(
         self,
@@ -44,6 +57,34 @@ class OISVM(KernelClassifier):
     @property
     def n_basis_(self) -> int:
         return len(self.basis_)
+
+    def partial_fit(self, X: Samples, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Learn more samples. New labels may come at any time; `classes` only announces some."""
+        self._catch_up()
+        return super().partial_fit(X, y, classes)
+
+    def _start(self, samples: Samples) -> None:
+        super()._start(samples)
+        self._waiting = [] if self._dense and self.max_basis is None else None
+
+    def _learn_one(self, samples: Samples, classes: Indices) -> None:
+        if self._waiting is None:
+            self.solver_.learn(samples, classes)
+        else:
+            self.kernel_.checked_diagonal(samples)
+            self._waiting.append((np.array(samples), classes))
+
+    def _present(self) -> Predictor:
+        if self._waiting is None or self._predictor is not None:
+            return super()._present()
+        with _CATCHING_UP:
+            self._catch_up()
+            return super()._present()
+
+    def _catch_up(self) -> None:
+        if waiting := self._waiting:
+            self._waiting = []
+            self.solver_.learn(*map(np.concatenate, zip(*waiting)))
 
     def _new_solver(self, kernel: Kernel) -> OISVMSolver:
         if self.eta != 0:

@@ -1,3 +1,6 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,6 +21,7 @@ def clouds(count, classes, seed=0, width=3):
 def one_by_one(svm, X, y):
     for x, label in zip(X, y):
         svm.learn_one(x, label)
+        svm.predict_one(x)  # Or they would all be solved for at once.
     return svm
 
 
@@ -86,6 +90,35 @@ def test_a_long_stream_does_not_drift_from_one_fit():
     X, y = clouds(3000, 3)
     single, whole = one_by_one(OISVM(gamma=0.3), X, y), OISVM(gamma=0.3).fit(X, y)
     np.testing.assert_allclose(single.decision_function(X), whole.decision_function(X), atol=1e-7)
+
+
+def test_samples_that_wait_keep_their_order_and_values_through_other_calls_and_a_pickle():
+    X, y = clouds(200, 4)
+    svm, reused = OISVM(gamma=0.3), np.empty(3)
+    for i in [*range(80), *range(100, 200)]:
+        if i == 100:
+            svm.partial_fit(X[80:100], y[80:100])
+        reused[:] = X[i]
+        svm.learn_one(reused, y[i])
+    whole = OISVM(gamma=0.3).fit(X, y)
+    for each in pickle.loads(pickle.dumps(svm)), svm:
+        with ThreadPoolExecutor(4) as threads:
+            for scores in threads.map(each.decision_function, [X] * 4):
+                np.testing.assert_allclose(scores, whole.decision_function(X), atol=1e-7)
+        assert each.basis_.tolist() == whole.basis_.tolist()
+
+
+def test_fit_forgets_the_samples_that_wait():
+    svm = OISVM(gamma=1)
+    svm.learn_one([9], 'a')
+    assert svm.fit([[0], [3]], ['b', 'c']).n_basis_ == 2
+
+
+def test_a_sample_that_would_spoil_the_model_is_refused_when_it_is_given():
+    svm = OISVM('poly', gamma=1).fit([[1], [-1]], [0, 1])
+    with pytest.raises(InputError, match='scale them down'):
+        svm.learn_one([1e20], 2)
+    assert svm.predict([[1], [-1]]).tolist() == svm.classes_.tolist() == [0, 1]
 
 
 def test_classes_whose_factors_do_not_fit_in_memory_reach_the_same_model(monkeypatch):
