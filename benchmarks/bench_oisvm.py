@@ -19,6 +19,7 @@ from oisvm_place.recordings.table import read_table
 
 C = 10
 STREAMED, TESTED = 2000, 1000
+STREAM_WORK = '`learn_one`', '`learn_one` and `predict_one`'
 KERNELS = [
     ('linear', 0.01, {}),
     ('poly', 0.05, {'gamma': 1 / 36, 'coef0': 1, 'degree': 2}),
@@ -103,10 +104,10 @@ def stream(model, samples, labels, asking):
     """Return the seconds for each sample. An answer at the end counts any work that was put off."""
 
     def learn():
-        for sample, label in zip(samples, labels):
+        for sample, label, following in zip(samples, labels, [*samples[1:], samples[0]]):
             model.learn_one(sample, label)
             if asking:
-                model.predict_one(samples[0])
+                model.predict_one(following)
         model.predict_one(samples[0])
 
     return seconds(learn) / len(labels)
@@ -134,9 +135,7 @@ def streaming(task) -> Iterator[Row]:
     peers = [(f'River `{name}`', new, dicts, test_dicts, asked) for name, new, asked in RIVER]
     for peer, *arguments in [*peers, ('`Nystroem`, `SGDClassifier`', nystroem, X, X_test, 100)]:
         *theirs, their_accuracy, _ = measure(*arguments)
-        for work, mine, other in zip(
-            ['`learn_one`', '`learn_one` and `predict_one`'], ours, theirs
-        ):
+        for work, mine, other in zip(STREAM_WORK, ours, theirs):
             note = (
                 f'accuracy {accuracy:.3f} against {their_accuracy:.3f}; '
                 f'{mine / floor:.1f}× one pass over the factor'

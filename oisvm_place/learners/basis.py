@@ -16,6 +16,7 @@ from oisvm_place.learners import _basis
 _RIDGE = 0.2  # K_BB's diagonal grows by this share for an indefinite kernel, or z would inflate.
 # Candidates tested in one step. That costs their square in kernel values, and saves passes over Z.
 _LEAST_CANDIDATES, _MOST_CANDIDATES = 32, 256
+_ROWS_AT_ONCE = 256  # Of Z, when it is changed in place: a copy would double the memory.
 
 
 class Basis:
@@ -129,10 +130,11 @@ class Basis:
         corner = _basis.orthonormalize(axes)
         signs = np.copysign(1.0, corner.diagonal())
         q = axes.T * signs
-        turned = self.features[:, first:] @ q
+        for start in range(0, self.count, _ROWS_AT_ONCE):
+            block = self.features[start : start + _ROWS_AT_ONCE, first:]
+            block[:, : q.shape[1]] = block @ q
         unturned = self.factor[staying[first:], :first]
         self.positions = self.positions[staying]
-        self.features[:, first:] = turned
         self.factor[first:] = np.hstack([unturned, corner * signs])
         self._store, self._store_is_shared = self._store.take(staying), False
         self._measure()
@@ -140,10 +142,13 @@ class Basis:
 
     def keep(self, kept: Mask) -> None:
         """Drop the samples that are not `kept`, none of which may be in the basis."""
-        self._samples = self._samples.take(np.flatnonzero(kept))
-        first, count = int(kept.argmin()), int(kept.sum())
-        for array in self.rows, self._diagonal, self._excess:
-            array[first:count] = array[first : self.count][kept[first:]]
+        staying = np.flatnonzero(kept)
+        self._samples = self._samples.take(staying)
+        first, count = int(kept.argmin()), len(staying)
+        for start in range(first, count, _ROWS_AT_ONCE):
+            moved = staying[start : start + _ROWS_AT_ONCE]
+            for array in self.rows, self._diagonal, self._excess:
+                array[start : start + len(moved)] = array[moved]
         self.positions = (np.cumsum(kept) - 1)[self.positions]
         self.count = count
 
