@@ -12,6 +12,8 @@ from oisvm_place.pipes.geometry.section import SECTOR_ANGLES, SECTORS
 _EDGE = 0.3  # Of the peak: where a defect ends.
 _RAGGED = 0.1  # The median second difference between neighboring bins, over the depth.
 _STEEP = 0.25  # The depth over the width, from which something stands in and does not lie.
+_SWAY = 0.002  # Meters by which the robot's own motion changes a step.
+_SOLID_ERROR, _RAGGED_ERROR = 0.025, 0.06  # Of the depth, as scans cut a defect in other places.
 _BEYOND = np.outer([-1, 1], np.arange(1, 13))  # Bins. A shadow is narrower.
 _WINDOW = (np.arange(SECTORS) + np.arange(-2, 3)[:, None]) % SECTORS
 
@@ -22,12 +24,18 @@ class Extent(NamedTuple):
     arc: float  # Degrees.
     depth: float  # Meters inward; NaN for an opening with no return.
     at_least: bool = False
+    error: float = math.nan  # The deviation of the depth between surveys, in meters.
 
 
 def extent_of(departure: Departure, radius: float, noise: float) -> Extent:
     if (inward := departure.inward) is None:
         place = _hours(departure.angle), math.degrees(departure.arc)
-        return Extent(departure.shape, *place, departure.depth)
+        error = (
+            math.hypot(_SWAY, 0.2 * noise, _SOLID_ERROR * departure.depth)
+            if departure.shape == 'step'
+            else 0.25 * noise
+        )
+        return Extent(departure.shape, *place, departure.depth, error=error)
     smooth = _smoothed(inward)
     if departure.void and (gap := _gap(departure.void, inward, smooth, radius, noise)):
         return gap
@@ -49,7 +57,9 @@ def extent_of(departure: Departure, radius: float, noise: float) -> Extent:
         shape = 'intrusion' if depth > _STEEP * arc * radius else 'deposit'
     unseen = np.isnan(inward.take(sectors[[0, -1], None] + _BEYOND, mode='wrap'))
     at_least = bool(cut_off or departure.void or unseen.all(axis=1).any())
-    return Extent(shape, _hours(middle), math.degrees(arc), sign * depth, at_least)
+    scatter = noise * math.sqrt(0.05 + 0.25 / max(len(core), 1))  # Neighbors share some noise.
+    error = math.hypot(scatter, (_RAGGED_ERROR if shape == 'ragged' else _SOLID_ERROR) * depth)
+    return Extent(shape, _hours(middle), math.degrees(arc), sign * depth, at_least, error)
 
 
 def _gap(void: Void, inward: Array, smooth: Floats, radius: float, noise: float) -> Extent | None:

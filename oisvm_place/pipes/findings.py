@@ -42,6 +42,8 @@ class Findings:
         self._tracks: dict[int, Track] = {}  # The one passed last is last.
         self._open: dict[str, _Passing] = {}  # By channel.
         self._last_id = 0
+        self._manhole_at = self._measured_at = -math.inf  # The paths of the latest such scans.
+        self._last_local: Track | None = None
         self._since_jump: set[int] = set()
         self._reported: dict[int, Finding] = {}
         self._stale: dict[int, None] = {}  # An ordered set: the most urgent is last.
@@ -55,10 +57,10 @@ class Findings:
                 self._close(channel)
             passing.clean_scans += 1
         if not (profile := reading.profile):
-            edge = self._open.get(LOCAL)
-            if reading.unmeasured == IN_A_MANHOLE and edge and edge.track.meters < _SHORT_REACH:
-                edge.track.withdrawn = True
+            if reading.unmeasured == IN_A_MANHOLE or self._manhole_at > self._measured_at:
+                self._pass_a_manhole(reading)
             return
+        self._measured_at = reading.path
         for departure, witness in zip(profile.departures, evidence):
             self._extend(reading, profile, departure, witness)
         if profile.local_became is not None and LOCAL in self._open:
@@ -149,6 +151,15 @@ class Findings:
         if reading.path - passing.published_at >= _PUBLISHED_EVERY:
             passing.published_at = reading.path
             passing.track = self._publish(passing.track)
+        if channel == LOCAL:
+            self._last_local = passing.track
+
+    def _pass_a_manhole(self, reading: Reading) -> None:
+        track, self._last_local, self._manhole_at = self._last_local, None, reading.path
+        if track and self._measured_at - track.latest.path < _SHORT_REACH and _is_a_rim(track):
+            track.withdrawn = True
+            if track.id in self._tracks:
+                self._stale[track.id] = None
 
     def _hand_over(self, channel: str, profile: Profile) -> None:
         """Let the local track go on in another channel, or withdraw it as a harmless floor."""
@@ -167,6 +178,8 @@ class Findings:
     def _close(self, channel: str) -> None:
         track = self._open.pop(channel).track
         track.open = False
+        if channel == LOCAL and 0 <= track.began.path - self._manhole_at < _REACH:
+            track.withdrawn |= _is_a_rim(track)
         if track.id or (not track.withdrawn and (track.confirmed or track.corrections)):
             self._publish(track)
 
@@ -224,11 +237,21 @@ def _has_left(passing: _Passing, reading: Reading) -> bool:
     return (gone > passing.reach and clean >= 2) or (gone > _LONG_REACH and clean >= 1)
 
 
+def _is_a_rim(track: Track) -> bool:
+    """Tell whether a track that touches a manhole is only where the shaft meets the pipe."""
+    worst = track.worst
+    reference = worst.profile.reference
+    shaft = worst.departure.void or (worst.profile.wall > 1.15 * reference.radii).any()
+    return track.meters < (0.75 * reference.width if shaft else _SHORT_REACH)
+
+
 def _is_part_of(channel: str, track: Track, profile: Profile) -> bool:
     """Tell whether a local track can have been the wall loss, or else the floor."""
     extent = track.worst.extent
     if channel == SIZE:
         return abs(extent.depth) < 1.3 * profile.wall_loss + 2 * profile.noise
+    if extent.shape == 'step':
+        return False
     aside = abs(math.remainder(extent.clock * math.pi / 6 - profile.down, math.tau))
     deeper = abs(extent.depth) > 1.3 * profile.level + profile.noise and not extent.at_least
     return aside <= math.pi / 4 and not deeper

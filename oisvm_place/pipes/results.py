@@ -71,7 +71,7 @@ class PipeState:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One defect. The clock, the sizes and the wall are those of its worst scan."""
+    """One defect. The clock, the sizes and the wall are those of one of its worst scans."""
 
     id: int  # From 1. It stays through corrections and further passes.
     label: str  # HEALTHY withdraws a finding that was reported before.
@@ -95,6 +95,7 @@ class Finding:
     shape: str = 'deposit'  # One of FINDING_SHAPES.
     at_least: bool = False  # The depth is only a lower bound.
     open: bool = False  # The sensor is still in it, so it may grow.
+    depth_error: float = math.nan  # The standard deviation of `depth` between surveys.
 
 
 @dataclass(frozen=True, slots=True)

@@ -89,7 +89,7 @@ class ScanReader:
             self.forget_the_pipe()
         top = top_of(scan, roll, self._settings)
         moving = odometer.unit == 'm' and not odometer.lost
-        found = scan.unmeasured or self._profiler(scan, self._view, top, odometer.advance, moving)
+        found = self._profiler(scan, self._view, top, odometer.advance, moving)
         profile, unmeasured, sample = None, '', None
         if isinstance(found, str):
             unmeasured = found

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
+from operator import attrgetter
 
 from oisvm_place.labels import HEALTHY
 from oisvm_place.pipes.classifier import Classification, Evidence, ScanClassifier
@@ -16,14 +17,16 @@ from oisvm_place.pipes.scan_reader import Reading
 _MOST_EVIDENCE = 48
 _MOST_CORRECTIONS = 16  # Undoing more of them leaves the name to the classifier.
 _VOTERS = 9
+_MEASURED = 5  # Of the largest scans, whose median gives a finding its sizes.
 _NARROWEST_ALONE = 16.0  # Degrees. Anything narrower in a single scan may be stray returns.
 _SHORTEST_STEP = 0.045  # Meters. A jolt of the robot is shorter, and so is the gap of a joint,
 _GAP = 0.022  # which is also shallower than this.
 _SHORTEST_STRETCH = 0.2  # Meters, for a measurement that is not far past its limit.
+_SIZE = attrgetter('departure.size')
 
 
 class Worst:
-    """The scan in which a departure is largest."""
+    """One of the scans in which a departure is largest."""
 
     def __init__(self, reading: Reading, profile: Profile, departure: Departure) -> None:
         self.reading, self.profile, self.departure = reading, profile, departure
@@ -44,14 +47,13 @@ class Track:
         self.corrections: list[Correction] = []
         self.open, self.withdrawn = True, False
         self.passes, self.scans = 1, 0
-        self._worst: dict[str, Worst] = {}  # By the departure's shape.
+        self._worst: dict[str, list[Worst]] = {}  # By the departure's shape, the largest first.
         self._shapes: Counter[str] = Counter()
         self._stride = 1
 
     @property
     def worst(self) -> Worst:
-        """Of its commonest shape, since a scan across a step is half of each side."""
-        return self._worst[max(self._shapes, key=lambda shape: (self._shapes[shape], shape))]
+        return self._largest()[0]
 
     @property
     def meters(self) -> float:
@@ -77,14 +79,15 @@ class Track:
             return True
         extent = self.worst.extent
         solid = extent.arc >= _NARROWEST_ALONE and extent.shape != 'ragged'
-        return departure.severity > 2 and solid
+        well_seen = not math.isnan(self.worst.profile.ovality)  # Or the fit itself may have jumped.
+        return departure.severity > 2 and solid and well_seen
 
     def add(
         self, reading: Reading, profile: Profile, departure: Departure, evidence: Evidence | None
     ) -> None:
         self.start, self.end = min(self.start, reading.distance), max(self.end, reading.distance)
         self.end_stamp, self.latest = reading.stamp, reading
-        self._note(Worst(reading, profile, departure), 1)
+        self._note(departure.shape, [Worst(reading, profile, departure)], 1)
         if evidence and self.scans % self._stride == 0 and self._keep([evidence]):
             self._stride *= 2
         self.scans += 1
@@ -92,7 +95,7 @@ class Track:
     def become(self, channel: str) -> None:
         """Go on in another channel, whose sizes replace those so far."""
         self.channel = channel
-        self._worst = {'past': self.worst}
+        self._worst = {'past': self._largest()}
         self._shapes = Counter(past=0)
 
     def absorb(self, later: 'Track') -> None:
@@ -103,7 +106,7 @@ class Track:
         self.passes += later.began.leg != self.latest.leg
         self.began, self.latest, self.open = later.began, later.latest, later.open
         for shape, worst in later._worst.items():
-            self._note(worst, later._shapes[shape])
+            self._note(shape, worst, later._shapes[shape])
         self._keep(later.evidence)
         self.correct(*later.corrections)
         self.scans += later.scans
@@ -122,7 +125,7 @@ class Track:
     def finding(self, classifier: ScanClassifier, lessons: Mapping[int, str]) -> Finding:
         """Sum up, given the label of each surviving lesson."""
         label, confidence, _ = self._corrected(lessons) or self._voted(classifier)
-        worst = self.worst
+        worst = self._typical()
         profile, extent = worst.profile, worst.extent
         return Finding(
             id=self.id,
@@ -137,7 +140,7 @@ class Track:
             arc=extent.arc,
             clock_reference=worst.reading.clock_reference,
             depth=extent.depth,
-            section_lost=100 * profile.lost,
+            section_lost=100 * self.worst.profile.lost,
             ovality=100 * profile.ovality,
             diameter=2 * float(profile.reference.radii.mean()),
             scans=self.scans,
@@ -147,13 +150,27 @@ class Track:
             shape=extent.shape,
             at_least=extent.at_least,
             open=self.open,
+            depth_error=extent.error,
         )
 
-    def _note(self, worst: Worst, scans: int) -> None:
-        shape = worst.departure.shape
+    def _largest(self) -> list[Worst]:
+        """Of its commonest shape, since a scan across a step is half of each side."""
+        return self._worst[max(self._shapes, key=lambda shape: (self._shapes[shape], shape))]
+
+    def _typical(self) -> Worst:
+        """Return the median by depth of the largest scans. The very largest is so by its noise."""
+        largest = self._largest()
+        peers = [each for each in largest if each.departure.size >= 0.6 * largest[0].departure.size]
+        [(shape, _)] = Counter(each.extent.shape for each in peers).most_common(1)
+        alike = [each for each in peers if each.extent.shape == shape]
+        alike.sort(key=lambda each: math.inf if math.isnan(d := each.extent.depth) else abs(d))
+        return alike[len(alike) // 2]
+
+    def _note(self, shape: str, worst: list[Worst], scans: int) -> None:
         self._shapes[shape] += scans
-        if shape not in self._worst or worst.departure.size > self._worst[shape].departure.size:
-            self._worst[shape] = worst
+        held = self._worst.get(shape, [])
+        if len(held) < _MEASURED or worst[0].departure.size > held[-1].departure.size:
+            self._worst[shape] = sorted(held + worst, key=_SIZE, reverse=True)[:_MEASURED]
 
     def _keep(self, evidence: list[Evidence]) -> bool:
         """Add `evidence`, and tell whether every second scan had to go."""

@@ -22,7 +22,7 @@ from oisvm_place.recordings.recording import open_recording
 from oisvm_place.recordings.writer import BagWriter
 from oisvm_place.simulation.pipe import Defect, Drive
 from oisvm_place.simulation.pipe_lidar import Lidar3D
-from oisvm_place.simulation.pipe_wall import Pipework
+from oisvm_place.simulation.pipe_wall import Pipework, Stretch
 
 AXIAL, UPRIGHT = Lidar3D(mounting=(180, -90, 0)), Lidar3D()  # The first has x up and z ahead.
 LIDARS = {
@@ -76,6 +76,19 @@ def test_the_usual_mountings_need_no_transform(name):
 def test_a_setting_says_that_the_sensor_looks_back():
     sweeps = changed(clouds(Lidar3D('rosette', mounting=(0, 0, 180))), np.array)
     assert_only_the_intrusion(inspected(sweeps, sensor_faces='backward')[1])
+
+
+@pytest.mark.parametrize(
+    ('kind', 'lidar'), [('manhole', AXIAL), ('manhole', UPRIGHT), ('bend', UPRIGHT)]
+)
+def test_water_at_a_manhole_or_a_bend_gives_no_other_finding(kind, lidar):
+    stretches = Stretch(kind, 3, 4.2, 45), Stretch('water', -9, 99, 0.12)
+    drive = Drive(0, noise=0.004, pipework=Pipework(stretches=stretches))
+    sparse = replace(lidar, points=4800)
+    states, findings = inspected(drive.clouds(sparse, [], np.arange(0, 7.5, 0.1)))
+    assert {finding.shape for finding in findings} == {'water'}
+    assert any(kind in state.unmeasured for state in states)
+    assert (states[-1].diameter, states[-1].level) == pytest.approx((0.6, 0.12), abs=0.01)
 
 
 def test_a_fast_robot_gets_every_slice_once_and_misses_nothing_between_its_clouds():

@@ -1,11 +1,13 @@
 """Pipes as they are built: what is measured along them, and what belongs to them."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from oisvm_place import PipeInspector
+from oisvm_place.pipes.scan_reader import ScanReader
 from oisvm_place.sensors.pose import Pose
 from oisvm_place.simulation.pipe import Defect, Drive
 from oisvm_place.simulation.pipe_wall import Pipework, Stretch
@@ -102,6 +104,47 @@ def test_thin_silt_is_measured_and_hides_no_defect(play, up_angle):
     levels = [state.level for state in states if 5.3 < state.distance < 6.3]
     assert min(levels) > 0.02
     assert np.mean(levels) == pytest.approx(0.03, rel=0.1)
+
+
+@pytest.mark.parametrize('level', [0.04, 0.1])
+def test_a_displaced_joint_in_silt_is_found_whichever_way_it_steps(survey, level):
+    joints = [Defect('joint', 2.3 + 1.4 * n, 0.2, 0.03, n * np.pi / 2) for n in range(4)]
+    _, findings, _ = survey(Stretch('silt', 0.5, 9, level, 1), defects=joints, ovality=1.5)
+    steps = [finding for finding in findings if finding.shape != 'sediment']
+    assert [step.shape for step in steps] == ['step'] * 4
+    assert [step.start for step in steps] == pytest.approx([j.start for j in joints], abs=0.05)
+    assert [step.depth for step in steps] == pytest.approx([0.03] * 4, abs=0.006)
+
+
+@pytest.mark.parametrize(('diameter', 'noise'), [(0.34, 0.006), (0.375, 0.01)])
+def test_a_noisy_sensor_near_its_least_range_finds_only_what_is_there(play, diameter, noise):
+    defects = [Defect('joint', 3, 0.2, 0.045, 1.5), Defect('hole', 5, 0.2, 0.06, 1.0, 0.5)]
+    drive = Drive(10, diameter=diameter, noise=noise, pipework=Pipework(joints=2, ovality=1))
+    sweeps = drive.sweeps(defects, np.arange(400) * 0.02)
+    with PipeInspector(up_angle=360) as inspector:
+        states = play(inspector, (replace(s, scan=replace(s.scan, range_min=0.15)) for s in sweeps))
+        assert [f.start for f in inspector.findings] == pytest.approx([3, 5], abs=0.06)
+    assert np.median([state.diameter for state in states]) == pytest.approx(diameter, rel=0.01)
+
+
+def test_a_depth_is_true_within_its_stated_error(survey):
+    defects = [
+        Defect('intrusion', 1.2, 0.12, 0.04, 5.8, 0.35),
+        Defect('joint', 2.6, 0.2, 0.03, 1.5),
+        Defect('hole', 4.5, 0.2, 0.06, 1.7, 0.3),
+        Defect('deposit', 6.5, 0.4, 0.06, 1.4, 1.4),
+    ]
+    for seed in (1, 2):
+        _, findings, _ = survey(defects=defects, seed=seed)
+        for finding, defect in zip(findings, defects, strict=True):
+            assert abs(abs(finding.depth) - defect.depth) < 2.5 * finding.depth_error < 0.007
+
+
+def test_an_unknown_ovality_is_nan_whatever_errno_was_left(inspector, scene):
+    [sweep] = scene(1, field=170)
+    profile = ScanReader(inspector.settings).read(sweep.scan, sweep.stamp, None, None).profile
+    math.exp(-1000)  # It underflows, and leaves ERANGE.
+    assert math.isnan(profile.ovality)
 
 
 def test_a_long_finding_is_published_while_it_is_open(inspector, scene, play):

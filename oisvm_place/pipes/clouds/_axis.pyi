@@ -11,6 +11,9 @@ def unroll(
     size: float,
     sensor: complex,
 ) -> Array: ...
+def straight(
+    bend: Floats, size: float, reach: float, least: float, clear: float
+) -> tuple[float, float]: ...
 def sample(points: Array) -> Array: ...
 def fit(
     points: Array,

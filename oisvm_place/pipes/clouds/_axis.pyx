@@ -153,6 +153,28 @@ cdef simd_void unroll_some(
             out[j * row + i] = rows[j][i]
 
 
+def straight(const double[::1] bend, float size, float reach, double least, double clear):
+    """Return how far ahead, and how far behind, the `bend` first passes `least` meters aside.
+
+    That is infinite on a side where it does not pass `clear` within `reach`.
+    """
+    cdef double[2] lengths = [INFINITY, INFINITY]
+    cdef double aside, first
+    cdef float along
+    cdef int side, step, j
+    for side in range(2):
+        first = INFINITY
+        for step in range(1, 17):
+            along, aside = (1 - 2 * side) * step * reach / 16, 0
+            for j in range(HINGES):
+                aside += bend[j] * hinge(along, j, KNOTS * size) ** 2
+            if fabs(aside) > least:
+                first = min(first, fabs(along))
+            if fabs(aside) > clear:
+                lengths[side] = first
+    return lengths[0], lengths[1]
+
+
 def sample(const float[:, ::1] points):
     """Return up to SAMPLE returns, spread over the whole cloud, in a row for each of x, y and z."""
     cdef Py_ssize_t total = points.shape[1], at = 0, count = 0, _

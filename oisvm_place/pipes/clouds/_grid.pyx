@@ -154,7 +154,7 @@ cdef class Grid:
             self._borrow(number, cell, BORROWED, &ranges[cell], &views[cell])
             if isnan(ranges[cell]):
                 self._borrow(number, cell, FARTHEST_BORROWED, &ranges[cell], &views[cell])
-        bridge_gaps(ranges, views)
+        bridge_gaps(ranges, views, self._wall)
         for cell in range(self._beams):
             if isnan(ranges[cell]):
                 ranges[cell] = self._obstacle(number, cell)
@@ -211,7 +211,7 @@ cdef class Grid:
                 if (offset or step) and self._views[row, other] < INFINITY:
                     like += fabs(self._ranges[row, other] - self._wall[other] - off) < 0.3 * fabs(off)
                     total += 1
-        return total > 0 and like < (2 if total > 5 else 1)
+        return (total > 0 or off > 5 * STRAY * reach) and like < (2 if total > 5 else 1)
 
     cdef void _claim(self, long long number) noexcept:
         cdef int row = number & (self._slices - 1)
@@ -220,7 +220,7 @@ cdef class Grid:
             self._views[row, :] = INFINITY
 
 
-cdef void bridge_gaps(float[::1] ranges, const double[::1] views) noexcept:
+cdef void bridge_gaps(float[::1] ranges, const double[::1] views, const double[::1] wall) noexcept:
     """Fill the cells that lie between two neighboring beams, and never spread a stray return."""
     cdef int beams = ranges.shape[0], last = -1, at, cell, gap, k
     cdef float before, after
@@ -232,7 +232,9 @@ cdef void bridge_gaps(float[::1] ranges, const double[::1] views) noexcept:
         if last >= 0 and 0 < gap <= min(<double>WIDEST_GAP, 2 + SPREAD * views[cell]):
             before, after = ranges[last % beams], ranges[cell]
             if fabsf(after - before) > <float>0.02 * (gap + 1) * after:
-                before = after = max(before, after)
+                if fabs(before - wall[cell]) < fabs(after - wall[cell]):
+                    after = before
+                before = after
             for k in range(1, gap + 1):
                 ranges[(last + k) % beams] = before + (after - before) * k / (gap + 1)
         last = at

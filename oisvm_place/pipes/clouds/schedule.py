@@ -9,6 +9,7 @@ from oisvm_place.arrays import Array
 SLICES = 2048  # That are kept around the sensor.
 _SLACK = 2
 _UNEVEN = 1.15  # A sector is all in view at this many times the distance of its nearest point.
+_LEANING = 1.1  # By so much that distance may have differed, as the robot pitches.
 
 
 class Schedule:
@@ -39,7 +40,7 @@ class Schedule:
             visible = np.isfinite(nearest)
             seen, nearest = seen[:, visible], nearest[visible]
         if seen.size:
-            self._nearest = _UNEVEN * seen[:2]
+            self._nearest = _UNEVEN * _LEANING * seen[:2]
             self.need = _UNEVEN * float(nearest.max())
             self._need_ahead = float(self._nearest[0].max())
             ahead, behind = np.sort(seen[2:])[:, seen.shape[1] // 8].tolist()
@@ -70,7 +71,7 @@ class Schedule:
 
     def _swept(self, number: int) -> bool:
         ahead, behind = number - self._lowest + _SLACK, self._highest - number + _SLACK
-        if min(ahead, behind) >= self.need or ahead >= self._need_ahead:
+        if min(ahead, behind) >= _LEANING * self.need or ahead >= self._need_ahead:
             return True
         return bool(((self._nearest[0] <= ahead) | (self._nearest[1] <= behind)).all())
 

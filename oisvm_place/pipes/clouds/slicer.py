@@ -16,6 +16,7 @@ from oisvm_place.features.cloud import Cloud
 from oisvm_place.features.scan import Mounting, Scan, Station
 from oisvm_place.limits import MAX_POINTS, check_limit
 from oisvm_place.pipes.clouds._grid import Grid
+from oisvm_place.pipes.clouds.bends import AROUND_A_BEND, Bends
 from oisvm_place.pipes.clouds.body import Body
 from oisvm_place.pipes.clouds.schedule import SLICES, Schedule
 from oisvm_place.pipes.clouds.tracker import Tracker
@@ -27,7 +28,7 @@ BEAMS = 360
 _SLICES_A_RADIUS = 30
 _WIDEST_WINDOW = 12.0  # Radii on each side of the sensor.
 _LEAST_SEEN = 0.25  # Of a slice. With less, no ring of points fell there.
-_NOTHING = np.full(BEAMS, np.nan, np.float32)
+_NOTHING, _BENT = (np.full(BEAMS, np.nan, np.float32) for _ in range(2))
 _NO_PIPE = 'The cloud shows no pipe around the sensor.'
 _LAST_PERIOD = 1e-4  # Seconds between the slices that follow the last cloud.
 
@@ -91,7 +92,7 @@ class Slicer:
         for index, (ranges, distance) in enumerate(slices):
             step = sense * math.tau / len(ranges)
             station = Station(distance, odometer.lost) if odometer.unit == 'm' else None
-            why = _NO_PIPE if ranges is _NOTHING else ''
+            why = _NO_PIPE if ranges is _NOTHING else AROUND_A_BEND if ranges is _BENT else ''
             scan = Scan(ranges, step / 2, step, mounting=mounting, station=station, unmeasured=why)
             stamp = end - (len(slices) - 1 - index) * period
             sweeps.append(Sweep(stamp, scan, sweep.label, sweep.pose, roll))
@@ -105,7 +106,7 @@ class _Wall:
         self._tracker, self._radius = tracker, tracker.radius
         self.window = _WIDEST_WINDOW * self._radius
         self._grid = Grid(SLICES, BEAMS, self._radius / _SLICES_A_RADIUS)
-        self._body = Body(self._radius)
+        self._body, self._bends = Body(self._radius), Bends(self._radius)
         self._schedule: Schedule | None = None
         self._last_due: list[int] = []
         self._latest: tuple[Array, float] | None = None
@@ -115,11 +116,15 @@ class _Wall:
             return [(self._nearest_view(points, odometer.advance), odometer.distance)]
         width = self._grid.width
         window = min(self.window + 2 * odometer.advance, _WIDEST_WINDOW * self._radius)
-        seen = self._enter(self._grid, BEAMS, points, odometer.distance, window, odometer.advance)
+        unrolled = self._tracker.unroll(points)
+        self._bends.trim(unrolled[0], odometer.distance, self._tracker)
+        where = unrolled, odometer.distance, window
+        seen = self._enter(self._grid, BEAMS, points, where, odometer.advance)
         place = odometer.distance / width
         schedule = self._schedule = self._schedule or Schedule(place)
         due = schedule.due(place, seen / width, window / width)
-        self.window = 1.15 * schedule.need * width + 2 * self._radius
+        need = self._bends.usual(schedule.need * width, odometer.advance)
+        self.window = 1.15 * need + 2 * self._radius
         if slices := self._slices(due):
             self._last_due = [round(slices[-1][1] / width)]
             return slices
@@ -138,7 +143,8 @@ class _Wall:
         for number in numbers:
             ranges = self._grid.section(number)
             if np.count_nonzero(ranges == ranges) >= _LEAST_SEEN * BEAMS:
-                slices.append((ranges, number * self._grid.width))
+                distance = number * self._grid.width
+                slices.append((_BENT if self._bends.hides(distance) else ranges, distance))
                 self._latest = slices[-1]
         return slices
 
@@ -147,14 +153,19 @@ class _Wall:
         window = _WIDEST_WINDOW * self._radius
         beams = min(max(int(0.8 * points.shape[1]), 32), BEAMS)
         grid = Grid(8, beams, 4 * window)
-        self._enter(grid, beams, points, 0, window, advance)
+        self._enter(grid, beams, points, (self._tracker.unroll(points), 0, window), advance)
         return grid.section(0)
 
     def _enter(
-        self, grid: Grid, beams: int, points: Array, station: float, window: float, advance: float
+        self,
+        grid: Grid,
+        beams: int,
+        points: Array,
+        where: tuple[Array, float, float],
+        advance: float,
     ) -> Array:
+        """`where` has the unrolled points, the sensor's distance and the window."""
         tracker, body = self._tracker, self._body
-        where = tracker.unroll(points), station, window
         seen = grid.add(points, *where, *tracker.wall(beams), body.mask, body.occupied, body.voxel)
         body.move(advance)
         return seen

@@ -22,6 +22,8 @@ _COASTING = 8.0  # Radii of travel with no wall to follow, as through a manhole.
 _COASTING_CLOUDS = 200
 _RECENTERING = 50.0  # Radii of travel over which the sections' origin follows the sensor.
 _NEW_SHARE = 0.2  # Of the known outline, with each cloud.
+_BEYOND = 1.15  # Of the known outline.
+_STRAIGHT, _BENT = 0.05, 0.2  # Radii aside from which a bend has begun, and is more than noise.
 _ANGLES = (np.arange(_axis.SECTORS) + 0.5) * math.tau / _axis.SECTORS
 _DIRECTIONS = np.exp(1j * _ANGLES)
 
@@ -69,6 +71,8 @@ class Tracker:
         forward, _, up = self._robot if robot is None else robot
         frame = frame_of(axis if axis @ forward > 0 else -axis, up, roll)
         bend = straight() if fresh else self._bend.copy()
+        if not fresh:
+            sample = self._inside(sample)
         found = fit(sample, frame, self.radius, window, 0 if flat else 6, None if fresh else bend)
         if fresh and not found.surrounds:
             self.frame = None
@@ -92,6 +96,17 @@ class Tracker:
         """Return the usual range of each of `beams` equal steps, and its change across the step."""
         edges = np.interp(_edges(beams), *_wrapped(_ANGLES, np.abs(self._outline)))
         return edges[:-1], edges[1:] - edges[:-1]
+
+    def straight(self, reach: float) -> tuple[float, float]:
+        """Return where a bend begins, ahead and behind; infinite if it is slight within `reach`."""
+        limits = _STRAIGHT * self.radius, _BENT * self.radius
+        return _axis.straight(self._bend, self.radius, reach, *limits)
+
+    def _inside(self, sample: Array) -> Array:
+        """Leave out a shaft, whose walls would tilt the axis. A wider pipe is left whole."""
+        _, ranges, turns = self.unroll(sample)
+        inside = ranges < _BEYOND * np.abs(self._outline)[(turns * _axis.SECTORS).astype(int)]
+        return sample.compress(inside, axis=1) if inside.mean() > 0.3 else sample
 
     def _follow(self, outline: Array, advance: float) -> None:
         sensor = _axis.register(outline, self._outline, self._sensor)

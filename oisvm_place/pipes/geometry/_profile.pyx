@@ -143,7 +143,7 @@ cdef class Wall:
     cdef float[BINS + 2 * PAD] counts
     cdef float[HARMONICS][2] last_harmonics
     cdef double[HARMONICS] variances, magnitudes  # Of the harmonics.
-    cdef double returns, least, wave, wave_age, meters
+    cdef double returns, used, least, wave, wave_age, meters
     cdef double scans  # Each counts by how much it taught of the noise.
     cdef int departures  # In a row, before this scan.
     cdef readonly double noise, severity, glimpsed, age, void_severity, lasting_severity
@@ -227,7 +227,7 @@ cdef class Wall:
                 window.roughness += max(gain, advance / self.meters) * (now - window.roughness)
             harmonic(self.windows[0].mean, w + 2, pair)
             change = hypot(pair[0] - self.last_harmonics[w][0], pair[1] - self.last_harmonics[w][1])
-            change = min((change / BINS / self.harmonic_noise(w)) ** 2, 6)
+            change = min((change / self.used / self.harmonic_noise(w)) ** 2, 6)
             self.variances[w] = max(self.variances[w] * (1 + rate * (change - 1)), 1.0) if w else self.variances[1]
             self.last_harmonics[w][0], self.last_harmonics[w][1] = pair[0], pair[1]
         self.departures = min(self.departures + 1, 1000) if departs else 0
@@ -405,11 +405,12 @@ cdef class Wall:
         cdef int h, b
         for b in range(BINS):
             used += self.windows[0].used[b]
+        self.used = max(used, 1)
         for h in range(HARMONICS):
             harmonic(self.windows[0].mean, h + 2, pair)
             if h == 0:
-                self.oval.real, self.oval.imag = 2 * pair[0] / max(used, 1), 2 * pair[1] / max(used, 1)
-            self.magnitudes[h] = 2 * sqrt(pair[0] * pair[0] + pair[1] * pair[1]) / max(used, 1)
+                self.oval.real, self.oval.imag = 2 * pair[0] / self.used, 2 * pair[1] / self.used
+            self.magnitudes[h] = 2 * sqrt(pair[0] * pair[0] + pair[1] * pair[1]) / self.used
 
     cdef float raggedness(self) noexcept nogil:
         """Return how deep the gaps in something are, over the 30° in which they are deepest."""

@@ -12,6 +12,8 @@ class Section:
     radius: float
     noise: float
     covered: float
+    resolved: bool
+    doubt: float
     nearest: float
     def load(
         self,

@@ -6,7 +6,7 @@ A point is up + i right. A bin is 2° about the shape's center, clockwise from t
 
 import numpy as np
 
-from libc.math cimport M_PI, NAN, atan2, cos, fabs, fabsf, hypot, sin, sqrtf
+from libc.math cimport M_PI, NAN, atan2, cos, fabs, fabsf, hypot, pow, sin, sqrtf
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_lapack cimport dposv
 
@@ -21,6 +21,7 @@ cdef float TUKEY = 4.0  # Deviations at which a bin has no weight left.
 cdef int NARROWEST_ANYWHERE = 10  # Bins. Unless it lies below, a narrower chord is no floor,
 cdef int NARROWEST_DARK = 25  # nor one that returns no beams and is narrower than this.
 cdef float NOWHERE = 1e9
+cdef double MOST_DOUBT = 0.012  # Of the radius. With more, the oval is not fitted.
 cdef double BIN = 2 * M_PI / BINS
 cdef float[BINS] COS, SIN
 
@@ -126,6 +127,19 @@ cdef float median(float* values, int count) noexcept nogil:
     return values[count // 2]
 
 
+cdef inline double doubt_of(Section section, bint with_oval) noexcept nogil:
+    """Return by how many meters the unseen part of the wall raises the deviation of the growth.
+
+    The powers approximate the inverse of the normal matrix for one arc. A whole wall leaves about
+    an eighth of the noise, since neighboring beams share some of theirs.
+    """
+    return 0.12 * section.noise * (pow(max(section.covered, 0.1), -3.5 if with_oval else -2.0) - 1)
+
+
+cdef inline bint is_resolved(Section section) noexcept nogil:
+    return section.covered > 0.5 and doubt_of(section, section.is_round) < MOST_DOUBT * section.radius
+
+
 cdef class Section:
     """The shape is the reference, grown by `growth` meters and made oval by Re(oval e^-2iθ).
 
@@ -135,6 +149,16 @@ cdef class Section:
 
     def __init__(self):
         self.beams = np.ones((ROWS, 1), np.float32)
+
+    @property
+    def resolved(self):
+        """Whether enough of the wall is seen, for its noise, to tell the center from the shape."""
+        return is_resolved(self)
+
+    @property
+    def doubt(self):
+        """The meters of deviation that the growth has, over what a whole wall would leave."""
+        return doubt_of(self, self.is_round and is_resolved(self))
 
     def load(
         self, const float[::1] ranges, float nearest, float farthest, float offset,
@@ -417,7 +441,10 @@ cdef class Section:
         memset(counts, 0, sizeof(counts))
         for i in range(self.count):
             # Where the wall is at the sensor's least range, only the beams that read long return.
-            if ranges[i] > 0 and (ranges[i] - residual[i] > near or ranges[i] > near + 3 * self.noise):
+            if ranges[i] > 0 and (
+                ranges[i] - residual[i] > near
+                or (ranges[i] > near + 3 * self.noise and fabsf(residual[i]) > 6 * self.noise)
+            ):
                 sums[<int>bearings[i] + 1] += residual[i]
                 counts[<int>bearings[i] + 1] += 1
         sums[0], sums[BINS + 1], counts[0], counts[BINS + 1] = sums[BINS], sums[1], counts[BINS], counts[1]
@@ -441,9 +468,9 @@ cdef class Section:
         """Move the shape onto the bins, and return how far its wall went at most."""
         cdef double[TERMS] step, total = [0, 0, 0, 0, 0, 0]
         cdef double loose = 0.05, fixed = 1e12
-        cdef double oval = loose if freely and self.is_round and self.covered > 0.5 else fixed
+        cdef double oval = loose if freely and self.is_round and is_resolved(self) else fixed
         # Half a wall hardly tells a larger pipe from one that is farther away.
-        cdef double growth = fixed if not freely else loose if self.covered > 0.5 else 30
+        cdef double growth = fixed if not freely else loose if is_resolved(self) else 30
         cdef double[TERMS] stiffness = [
             loose, loose, growth, oval, oval, fixed if self.is_round else 1.0
         ]

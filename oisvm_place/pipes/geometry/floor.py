@@ -1,5 +1,6 @@
 """The level of water or silt. Silt returns beams and water hardly any, but both end at the wall."""
 
+import cmath
 import math
 from collections.abc import Callable
 
@@ -31,6 +32,7 @@ class Floor:
         self._doubt = 0.0  # Meters since the floor that is seen was last the one that is held.
         self._age = 0.0  # Meters for which one has been held.
         self._slow = 0.0  # The level, as far as it can have changed at a gentle slope.
+        self._clearance = 0.0  # The same, of how far below the sensor it lies.
         self._absent = 0.0  # Meters since one was held.
         self._sudden = 0  # Scans in a row whose level rose too fast. Two are no noise.
 
@@ -63,6 +65,10 @@ class Floor:
         raised = self._raised(down)
         first = section.noise + _FORETOLD * raised
         gentle = level < max(self._slow, first) + slack + _SLOPE * advance
+        clearance = distance + (section.center * cmath.rect(1, -down)).real
+        if self._slow and not gentle and abs(risen := self._clearance - clearance) < slack:
+            # The surface has stayed, and the invert has dropped beneath it, as at a joint.
+            gentle, self._slow = True, level - risen
         if returns and self._age < _YOUNG:  # A deposit is higher than a floor of its width.
             chord = section.radius * (1 - math.cos((returns + dark) * math.pi / SECTORS))
             gentle &= level - chord < 2.2 * section.noise + 0.005 * section.radius
@@ -78,6 +84,7 @@ class Floor:
             self.down, self.level, self.wet, self._doubt = down, level, dark > returns, 0.0
             most = _SLOPE * advance if gradual and self._slow else math.inf
             self._slow += max(min(level - self._slow, most), -most)
+            self._clearance += max(min(clearance - self._clearance, most), -most)
             self._age += advance if gradual else _YOUNG
             self._sudden, self._absent = 0, 0.0
             section.set_floor(down, distance)

@@ -71,4 +71,5 @@ class Profile:
 
     @property
     def ovality(self) -> float:
-        return 2 * abs(self.oval) / self.diameter
+        # CPython 3.11 can raise OverflowError for the abs() of a complex NaN, from a stale errno.
+        return 2 * math.hypot(self.oval.real, self.oval.imag) / self.diameter

@@ -1,6 +1,7 @@
 """Finds the pipe in the scans of a drive, and tells when the robot has left it."""
 
 import cmath
+import math
 
 from oisvm_place.features.scan import Scan
 from oisvm_place.pipes.geometry._section import Section
@@ -25,6 +26,7 @@ UNPROVEN = (
     'that it goes on.'
 )
 _METERS_TO_LEAVE, _SCANS_TO_LEAVE = 0.3, 50  # After either outside a pipe, the next is a new one.
+_WIDEST_SHAFT = 1.5  # Meters.
 _OBSTRUCTION_SCANS = 4  # Between two looks, once the first scans have passed.
 
 
@@ -37,6 +39,8 @@ class Profiler:
         self._obstruction: Obstruction | None = None
         self._scans = self._outside_scans = 0
         self._outside_meters = 0.0
+        self._shaft_meters = math.inf  # Since the robot came into a manhole.
+        self._last_height = math.inf  # Of the pipe that it came from.
 
     def __call__(
         self, scan: Scan, view: View, top: Top, advance: float, moving: bool
@@ -45,6 +49,8 @@ class Profiler:
 
         `advance` is the meters since the last scan, which are a guess unless known to be `moving`.
         """
+        if scan.unmeasured:
+            return self._outside(scan.unmeasured, advance)
         section, frame = self._section, (view.range_offset, top.angle, top.sense)
         load(section, scan, view.blind, *frame)
         if self._run is None or self._run.outgrown:
@@ -52,7 +58,7 @@ class Profiler:
             found = self._identify(upright, advance if moving or upright else 0.0)
             if isinstance(found, str):
                 self._run = None
-                return found
+                return self._outside(found, advance)
             lay(section, *found, upright)
             self._run, self._scans = Run(section, found[0], upright), 0
             self._obstruction = Obstruction(section, top.angle, top.sense)
@@ -66,7 +72,8 @@ class Profiler:
             return self._outside(IN_A_MANHOLE if gone < 0.75 else NO_WALL, advance)
         if not (profile := self._run.profile(view, advance, cmath.rect(1, top.sense * top.angle))):
             return self._outside(NO_WALL, advance)
-        self._outside_scans, self._outside_meters = 0, 0.0
+        self._outside_scans, self._outside_meters, self._shaft_meters = 0, 0.0, math.inf
+        self._last_height = profile.reference.height
         return profile
 
     def _identify(self, upright: bool, advance: float) -> tuple[Reference, complex] | str:
@@ -74,13 +81,21 @@ class Profiler:
             self._outlines = Outlines()
             return IN_A_MANHOLE
         if (match := best_match(self._section, upright)) and match.fits:
-            return match.reference, match.center
+            if match.exact or not self._may_be_the_shaft(match.reference):
+                return match.reference, match.center
+            return IN_A_MANHOLE
         if found := self._outlines.add(self._section.points(), advance):
             self._outlines = Outlines()
-            return found
+            return IN_A_MANHOLE if self._may_be_the_shaft(found[0]) else found
         return UNPROVEN if self._outlines.pending else NO_WALL
 
+    def _may_be_the_shaft(self, reference: Reference) -> bool:
+        """With water in its channel, a shaft can look like a larger pipe for a short way."""
+        return self._shaft_meters < _WIDEST_SHAFT and reference.height > 1.1 * self._last_height
+
     def _outside(self, cause: str, advance: float) -> str:
+        entering = cause == IN_A_MANHOLE and math.isinf(self._shaft_meters)
+        self._shaft_meters = 0.0 if entering else self._shaft_meters + advance
         if self._run:
             self._run.recover()
         self._outside_meters += advance if self._outside_scans else 0.0

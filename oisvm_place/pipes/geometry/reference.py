@@ -48,6 +48,10 @@ class Match(NamedTuple):
         return (self.inside + self.outside) / (self.wall + self.inside + self.outside + 1e-9)
 
     @property
+    def exact(self) -> bool:
+        return self.fits and self.misfit < 0.02 and self.ovality < 0.05
+
+    @property
     def fits(self) -> bool:
         """Only a pipe that is nearly true may have much in it."""
         if self.ovality < 0.05:
@@ -83,7 +87,7 @@ def best_match(section: Section, upright: bool) -> Match | None:
     best = None
     for reference, center in _starts(points, upright):
         match = lay(section, reference, center, upright)
-        if match and match.fits and match.misfit < 0.02 and match.ovality < 0.05:
+        if match and match.exact:
             return match
         if match and (not best or _rank(match) < _rank(best)):
             best = match

@@ -105,8 +105,10 @@ class Run:
         self._follow_level(advance)
 
         to_sensor *= cmath.rect(1, section.turn)
-        steady = wall.glimpsed <= 1 and not (local or in_gap) and section.covered > 0.5
+        steady = wall.glimpsed <= 1 and not (local or in_gap)
         steady &= self._local_meters < _LONGEST_GAP  # A defect's faint end still moves the fit.
+        if self._floor.explained and self._local_meters:
+            self._steps.forget()
         fit = Fit(section.center * to_sensor, section.growth, section.oval)
         shift = self._steps.displacement(fit, advance, steady, least) / to_sensor
         self._steady_center = section.center if steady else self._steady_center
@@ -124,8 +126,8 @@ class Run:
         wall.learn(advance)
         if not in_gap:
             sound.settle(radii, advance, local)
-        if section.covered <= 0.5:
-            section.growth = self._slow_growth
+        if not section.resolved:
+            section.growth, section.oval = self._slow_growth, self._slow_oval
         resized = self._growth - sound.growth
         return Profile(
             features=features,
@@ -134,7 +136,7 @@ class Run:
             local_became=self._hand_over(local, worn, advance),
             reference=sound.reference,
             diameter=2 * (section.radius + self._growth),
-            oval=self._oval if section.covered > 0.5 else _UNKNOWN,
+            oval=self._oval if section.resolved else _UNKNOWN,
             level=self._level,
             down=self._floor.down,
             lining=max(-resized, 0.0),
@@ -203,7 +205,8 @@ class Run:
         section = self._section
         radius = section.radius + self._growth
         limit = max(1.5 * view.tolerance * radius, _BIAS if view.nominal_width else _LEAST_LINING)
-        return limit + bulge + 3 * section.roughness + (0 if section.covered > 0.5 else limit)
+        limit = max(limit if section.resolved else 2 * limit, 3 * section.doubt)
+        return limit + bulge + 3 * section.roughness
 
     def _is_worn(self, size_limit: float) -> bool:
         self._local_peak = max(self._local_peak, self._wall.peak())
@@ -259,8 +262,11 @@ class Run:
 
         limit = self._eased(OVALITY) * OVALITY_LIMIT / 100 * radius
         depth, now = abs(self._oval), abs(section.oval)
-        severity = max(min(depth / limit, now / (0.8 * limit)), now / (1.3 * limit + self._jitter))
-        if severity > 1 and self._is_round and section.covered > 0.5:
+        severity = max(
+            min(depth / limit, now / (0.8 * limit)),
+            now / (1.3 * limit + self._jitter + 2 * section.doubt),
+        )
+        if severity > 1 and self._is_round and section.resolved:
             features = wall.features(_profile.OVAL, 0, 0, severity)
             angle = cmath.phase(-self._oval) / 2
             found.append(Departure(OVALITY, severity, features, depth, 'deformation', depth, angle))

@@ -50,6 +50,10 @@ class Steps:
         self.severity = abs(self._step) / limit if shift else 0.0
         return shift
 
+    def forget(self) -> None:
+        """Take no step from the scans so far, since the robot may have climbed meanwhile."""
+        self._fits.clear()
+
     def _follow(self, center: complex) -> complex:
         shift, gone = center - self._base, self._meters - self._step_at
         if gone < 2 * _BASE and abs(shift) > abs(self._step):

@@ -243,6 +243,7 @@ def _terms(page: Page, codes: CodeTable) -> None:
     page.facts(
         [
             ('Method', 'A laser scanned the cross-section. It misses cracks that move no wall.'),
+            ('Finding', 'Of two local defects at the same distance, it describes the larger.'),
             ('Code', f'Codes are {source}, given by software. This is no certified inspection.'),
             ('Grade', 'From 1, the mildest, to 5, by size. Grades follow no standard.'),
             ('*', 'The kind was judged from the shape alone.'),

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from oisvm_place.labels import UNCLASSIFIED
 from oisvm_place.pipes.results import Finding
 from oisvm_place.pipes.survey.codes import CodeTable
@@ -12,6 +14,7 @@ from oisvm_place.pipes.survey.wording import counted, span_text
 _WELL_SEEN = 90.0  # Percent of the wall.
 _USUAL_SLIP = 0.1
 _LISTED = 5
+_SHORTEST = 0.5  # Meters.
 
 
 def _kind(finding: Finding, codes: CodeTable) -> str:
@@ -42,6 +45,22 @@ def warnings(survey: Survey) -> list[str]:
     said += [f'Skipped {count:,}: {cause}' for cause, count in survey.skipped.most_common(_LISTED)]
     if survey.seen < _WELL_SEEN:
         said.append('Part of the wall was not seen, and nothing is known of its condition.')
+    profile = survey.profile
+    blurred = profile.step * np.count_nonzero(profile.measured & np.isnan(profile['ovality']))
+    if blurred > _SHORTEST * survey.per_meter:
+        said.append(
+            f'For {blurred:.1f} {survey.unit}, too little of the wall was seen for this sensor to '
+            'measure ovality. A thin lining or a small displaced joint may be missed there.'
+        )
+    if any(section.shape in ('box', 'measured') for section in profile.sections()):
+        said.append(
+            'The pipe’s shape was taken from its first meters. Silt or damage that was already '
+            'there counts as a part of it.'
+        )
+    if any(finding.shape in ('lining', 'wall loss') for finding in survey.findings):
+        said.append(
+            'A lining or wall loss may also be a pipe of another size. The scans cannot tell.'
+        )
     if survey.unit != 'm':
         said.append('There was no odometry, so places are given in seconds of the drive.')
     if lost := survey.lost_odometry:

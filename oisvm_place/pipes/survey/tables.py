@@ -16,6 +16,7 @@ FINDING_COLUMNS = (
     *('clock', 'arc_degrees', 'clock_reference'),
     *('depth_mm', 'section_lost_percent', 'ovality_percent', 'diameter_mm'),
     *('passes', 'start_stamp', 'end_stamp', 'shape', 'code', 'grade', 'at_least'),
+    'depth_error_mm',
 )
 FEATURE_COLUMNS = (
     *('kind', 'start', 'end', 'unit', 'clock', 'depth_mm', 'code', 'start_stamp', 'end_stamp'),
@@ -72,6 +73,7 @@ def _finding_row(finding: Finding, codes: CodeTable) -> Row:
         coding.code,
         coding.grade,
         'true' if finding.at_least else 'false',
+        cell(1000 * finding.depth_error, 1),
     ]
 
 

@@ -149,6 +149,15 @@ def test_a_falling_bound_or_a_deeper_look_into_an_opening_is_no_change(save, dif
     assert diff(both('old', 0.08, 0.16), both('new', 0.05, 0.3))['counts']['unchanged'] == 2
 
 
+def test_a_change_that_the_measurement_may_have_made_is_uncertain(save, diff, finding):
+    def both(name, depth):
+        exact = finding(20, id=2, depth=depth, depth_error=0.001)
+        return save(name, [finding(10, depth=depth, depth_error=0.003), exact])
+
+    found = changes(diff(both('old', 0.03), both('new', 0.036)))
+    assert found == {('uncertain', '1', '1'), ('grown', '2', '2')}
+
+
 def test_two_sound_pipes_have_no_changes(save, diff):
     assert diff(save('old', [], joints=0), save('new', []))['changes'] == []
 

@@ -19,10 +19,12 @@ CHANGES = {
     'not seen': 'The new survey did not see this place, so it may still be there.',
     'gone': 'The new survey saw this place, and found nothing.',
     'shrunk': 'It measures less deep or less oval, by over a tenth.',
+    'uncertain': 'It measures over a tenth more or less, but no more than the measurement varies.',
     'harmless': 'It is in both, but one survey was taught that it is no defect.',
     'unchanged': 'No change was measured. A size that is a lower bound may hide one.',
 }
 _NO_PAIR = 1e6
+_SURE = 2.0  # Deviations of the difference between two depths.
 
 
 class Change(NamedTuple):
@@ -101,6 +103,12 @@ def _growth(old: Observation, new: Observation) -> str:
         if size < 0 and new.at_least:
             size = 0
     length = _trend(old.length, new.length, 0.25, 0.25)
+    # A survey that gives no error is believed.
+    sure = not abs(abs(new.depth_mm) - abs(old.depth_mm)) < _SURE * math.hypot(
+        old.error_mm, new.error_mm
+    )
+    if size and not sure and length <= 0:
+        return 'uncertain'
     return 'grown' if max(size, length) > 0 else 'shrunk' if size < 0 else 'unchanged'
 
 

@@ -32,6 +32,7 @@ class Observation:
     ovality: float = math.nan
     code: str = ''
     grade: str = ''
+    error_mm: float = math.nan  # The deviation of the depth.
 
     @property
     def middle(self) -> float:
@@ -183,4 +184,5 @@ def _finding(row: NamedRow) -> Observation:
         ovality=row.number('ovality_percent'),
         code=row.text('code'),
         grade=row.text('grade'),
+        error_mm=row.number('depth_error_mm'),
     )
