@@ -9,7 +9,7 @@ from oisvm_place.arrays import Array
 SLICES = 2048  # That are kept around the sensor.
 _SLACK = 2
 _UNEVEN = 1.15  # A sector is all in view at this many times the distance of its nearest point.
-_LEANING = 1.1  # By so much that distance may have differed, as the robot pitches.
+_LEANING = 1.15  # That distance changes as the robot pitches, so a slice waits for so much more.
 
 
 class Schedule:
@@ -40,7 +40,7 @@ class Schedule:
             visible = np.isfinite(nearest)
             seen, nearest = seen[:, visible], nearest[visible]
         if seen.size:
-            self._nearest = _UNEVEN * _LEANING * seen[:2]
+            self._nearest = _UNEVEN * seen[:2]
             self.need = _UNEVEN * float(nearest.max())
             self._need_ahead = float(self._nearest[0].max())
             ahead, behind = np.sort(seen[2:])[:, seen.shape[1] // 8].tolist()
@@ -49,11 +49,11 @@ class Schedule:
             self._direction = 1 if place > self._last else -1
         due = []
         for number in self._up_to(place):
-            swept = self._swept(number)
-            if not swept and abs(number - place) < window:
+            surely = self._swept(number, _LEANING)
+            if not surely and abs(number - place) < window:
                 break
             self._last = number
-            if swept and self._covered(number):
+            if (surely or self._swept(number)) and self._covered(number):
                 due.append(number)
         return due
 
@@ -69,9 +69,10 @@ class Schedule:
         start = self._last + step
         return range(end - step * min(step * (end - start), SLICES // 2), end + step, step)
 
-    def _swept(self, number: int) -> bool:
-        ahead, behind = number - self._lowest + _SLACK, self._highest - number + _SLACK
-        if min(ahead, behind) >= _LEANING * self.need or ahead >= self._need_ahead:
+    def _swept(self, number: int, margin: float = 1.0) -> bool:
+        ahead = (number - self._lowest) / margin + _SLACK
+        behind = (self._highest - number) / margin + _SLACK
+        if min(ahead, behind) >= self.need or ahead >= self._need_ahead:
             return True
         return bool(((self._nearest[0] <= ahead) | (self._nearest[1] <= behind)).all())
 

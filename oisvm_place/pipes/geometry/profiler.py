@@ -15,7 +15,7 @@ from oisvm_place.pipes.geometry.reference import (
     lay,
     opens_out,
 )
-from oisvm_place.pipes.geometry.run import Run
+from oisvm_place.pipes.geometry._run import Run
 from oisvm_place.pipes.geometry.section import load
 from oisvm_place.pipes.top import Top
 

@@ -1,78 +1,93 @@
+# cython: language_level=3
 """Measures one pipe, scan by scan, against a reference that does not drift."""
 
-import cmath
+from libc.math cimport INFINITY, M_PI, acos, atan2, cos, sin, sqrt
+
+from oisvm_place.pipes.geometry._section cimport Section
+
 import math
+from operator import attrgetter
 
 import numpy as np
 
+from oisvm_place.pipes import results
 from oisvm_place.pipes.geometry import _profile
-from oisvm_place.pipes.geometry._section import Section
+from oisvm_place.pipes.geometry._steps import Steps
 from oisvm_place.pipes.geometry.floor import Floor
-from oisvm_place.pipes.geometry.profile import (
-    LASTING,
-    LEVEL,
-    LOCAL,
-    OVALITY,
-    SIZE,
-    Departure,
-    Profile,
-    View,
-    Void,
-)
-from oisvm_place.pipes.geometry.reference import Reference
+from oisvm_place.pipes.geometry.profile import LASTING, LEVEL, LOCAL, OVALITY, SIZE, Departure, Profile, Void
 from oisvm_place.pipes.geometry.sound_size import SoundSize
-from oisvm_place.pipes.geometry.steps import Fit, Steps
 from oisvm_place.pipes.geometry.wear import Wear
-from oisvm_place.pipes.results import LEVEL_LIMIT, OVALITY_LIMIT
 
-_SMOOTHING, _SLOW = 0.08, 0.4  # Meters over which a measurement is a mean, and the recent shape.
-_LONGEST_LOCAL = 1.5  # Meters. What goes on for longer is lasting, and others show inside it.
-_SUDDEN = 0.016  # Meters. A larger change of the radius is no rib.
-_DEEPEST_GAP, _LONGEST_GAP = 0.04, 0.1  # Meters, of a joint as a leaning scan sees it.
-_LEARNING = 0.3  # Meters before ribs can be told from a joint.
-_LEAST_LINING = 0.004  # Meters.
-_BIAS = 0.0075  # Meters by which a sensor and a sound pipe may miss the nominal radius.
-_NEW_PIPE, _NEW_PIPE_METERS = 0.08, 5.0  # A sudden change of the radius that stays for so long.
-_VOID_DEPTH = 0.3  # Of the radius: what a gap with no return counts as.
-_HIDDEN = 1.3  # The severity from which a defect that the free fit hid is believed.
+cdef double _SMOOTHING = 0.08, _SLOW = 0.4  # Meters over which a measurement is a mean, and the recent shape.
+cdef double _LONGEST_LOCAL = 1.5  # Meters. What goes on for longer is lasting, and others show inside it.
+cdef double _SUDDEN = 0.016  # Meters. A larger change of the radius is no rib.
+cdef double _DEEPEST_GAP = 0.04, _LONGEST_GAP = 0.1  # Meters, of a joint as a leaning scan sees it.
+cdef double _LEARNING = 0.3  # Meters before ribs can be told from a joint.
+cdef double _LEAST_LINING = 0.004  # Meters.
+cdef double _BIAS = 0.0075  # Meters by which a sensor and a sound pipe may miss the nominal radius.
+cdef double _NEW_PIPE = 0.08, _NEW_PIPE_METERS = 5.0  # A sudden change of the radius that stays for so long.
+cdef double _VOID_DEPTH = 0.3  # Of the radius: what a gap with no return counts as.
+cdef double _HIDDEN = 1.3  # The severity from which a defect that the free fit hid is believed.
+cdef double LEVEL_LIMIT = results.LEVEL_LIMIT / 100, OVALITY_LIMIT = results.OVALITY_LIMIT / 100
+_SEVERITY = attrgetter('severity')
 _UNKNOWN = complex(math.nan, math.nan)
 
 
-class Run:
-    def __init__(self, section: Section, reference: Reference, upright: bool) -> None:
+cdef inline double complex turned(double angle) noexcept:
+    return cos(angle) + 1j * sin(angle)
+
+
+cdef inline double phase(double complex point) noexcept:
+    return atan2(point.imag, point.real)
+
+
+cdef class Run:
+    cdef Section _section
+    cdef object _sound, _wall, _steps, _floor, _wear
+    cdef set _past_limits
+    cdef double _growth, _slow_growth, _level, _scans
+    cdef double _jitter  # Of one scan's mean radius.
+    cdef double complex _oval, _slow_oval, _steady_center
+    cdef double _meters, _gap_meters, _local_meters, _resized_meters
+    cdef double _local_peak  # Meters, over the local departure so far.
+    cdef double _sound_meters  # Since the last local departure.
+    cdef bint _is_round
+
+    def __init__(self, Section section, reference, bint upright):
         self._section, self._sound = section, SoundSize(section, reference)
         self._wall, self._steps = _profile.Wall(section), Steps(section.noise)
         self._floor = Floor(reference.down, upright or reference.shape == 'egg', self._wall.raised)
         self._wear = Wear(self._wall)
-        self._floor.update(section, math.inf, 0.0)
+        self._floor.update(section, INFINITY, 0.0)
         self._growth = self._slow_growth = section.growth
         self._oval = self._slow_oval = section.oval
         self._level = self._floor.level
-        self._jitter = 0.2 * section.noise  # Of one scan's mean radius.
-        self._is_round, self._scans = reference.shape == 'round', 0
+        self._jitter = 0.2 * section.noise
+        self._is_round = reference.shape == 'round'
         self._steady_center = section.center
-        self._past_limits: set[str] = set()
-        self._meters = self._gap_meters = self._local_meters = self._resized_meters = 0.0
-        self._local_peak = 0.0  # Meters, over the local departure so far.
-        self._sound_meters = math.inf  # Since the last local departure.
+        self._past_limits, self._sound_meters = set(), INFINITY
 
     @property
-    def outgrown(self) -> bool:
+    def outgrown(self):
         """Whether this has clearly become another pipe."""
         return self._resized_meters > _NEW_PIPE_METERS
 
-    def profile(self, view: View, advance: float, to_sensor: complex) -> Profile | None:
+    def profile(self, view, double advance, double complex to_sensor):
         """Measure the section, or return None if it could not be of this pipe, however damaged.
 
         `to_sensor` turns the upright frame into one that is fixed to the sensor.
         """
-        section, wall, sound = self._section, self._wall, self._sound
+        cdef Section section = self._section
+        cdef double least, bulge, severity, excess, growth, size_limit, sudden, resized
+        cdef double complex oval, shift
+        cdef bint gap, in_gap, bent, kept, worn, local, steady
+        wall, sound = self._wall, self._sound
         if not self._align():
             return None
         self._scans += 1
         self._meters += advance
         sound.set_nominal(view.nominal_width)
-        self._floor.update(section, advance, LEVEL_LIMIT / 100 * sound.reference.height)
+        self._floor.update(section, advance, LEVEL_LIMIT * sound.reference.height)
         least = view.tolerance * section.radius
         # An ellipse differs from r + a cos 2θ by about a²/r.
         bulge = abs(section.oval) ** 2 / section.radius
@@ -104,18 +119,20 @@ class Run:
             self._follow_shape(growth, oval, advance, local)
         self._follow_level(advance)
 
-        to_sensor *= cmath.rect(1, section.turn)
+        to_sensor *= turned(section.turn)
         steady = wall.glimpsed <= 1 and not (local or in_gap)
         steady &= self._local_meters < _LONGEST_GAP  # A defect's faint end still moves the fit.
         if self._floor.explained and self._local_meters:
             self._steps.forget()
-        fit = Fit(section.center * to_sensor, section.growth, section.oval)
-        shift = self._steps.displacement(fit, advance, steady, least) / to_sensor
+        shift = self._steps.displacement(
+            section.center * to_sensor, section.growth, section.oval, advance, steady, least
+        )
+        shift /= to_sensor
         self._steady_center = section.center if steady else self._steady_center
         departures = []
-        if local and not (shift and severity < min(self._steps.severity, _HIDDEN)):
+        if local and not (shift != 0 and severity < min(self._steps.severity, _HIDDEN)):
             departures.append(self._local(severity))
-        elif shift:
+        elif shift != 0:
             departures.append(self._step(shift))
         departures += self._stretches(size_limit, in_gap)
         if departures:
@@ -150,7 +167,7 @@ class Run:
             ribs=self._ribs(),
         )
 
-    def recover(self) -> None:
+    def recover(self):
         """Put the shape back where it last fitted well, after a scan that it did not fit."""
         section = self._section
         section.center, section.growth, section.oval = (
@@ -159,20 +176,23 @@ class Run:
             self._slow_oval,
         )
 
-    def _align(self) -> bool:
-        section = self._section
+    cdef bint _align(self):
+        cdef Section section = self._section
+        cdef double close, radius
         close, radius = section.align(), section.radius
         sized = -0.7 * radius < section.growth < 0.5 * radius and abs(section.oval) < 0.6 * radius
-        around = abs(section.center) < section.reach(cmath.phase(-section.center))
+        around = abs(section.center) < section.reach(phase(-section.center))
         return sized and around and close > max(0.1, 0.35 * section.covered)
 
-    def _is_only_a_gap(self) -> bool:
+    cdef bint _is_only_a_gap(self):
         wall = self._wall
         deepest = _DEEPEST_GAP / 2 if wall.age > _profile.LONGEST_GAP else _DEEPEST_GAP
         return not wall.void_arc and np.nanmax(np.abs(wall.inward(_profile.LOCAL))) < deepest
 
-    def _follow_shape(self, growth: float, oval: complex, advance: float, local: bool) -> None:
-        section = self._section
+    cdef void _follow_shape(self, double growth, double complex oval, double advance, bint local):
+        cdef Section section = self._section
+        cdef double gain, change, sudden, mean, now, stray, slow
+        cdef double complex reshaped
         gain = self._gain(advance)
         change, sudden = growth - self._growth, max(_SUDDEN, 4 * self._jitter)
         if abs(change) > _NEW_PIPE * section.radius:
@@ -193,30 +213,30 @@ class Run:
         self._slow_growth += slow * (growth - self._slow_growth)
         self._slow_oval += slow * (oval - self._slow_oval)
 
-    def _follow_level(self, advance: float) -> None:
-        level = self._floor.level
-        steady = level > 0 and abs(level - self._level) < 0.1 * self._section.radius
+    cdef void _follow_level(self, double advance):
+        cdef double level = self._floor.level
+        cdef bint steady = level > 0 and abs(level - self._level) < 0.1 * self._section.radius
         self._level = self._level + self._gain(advance) * (level - self._level) if steady else level
 
-    def _gain(self, advance: float) -> float:
+    cdef double _gain(self, double advance):
         return max(advance / (advance + _SMOOTHING), 0.1, 1 / self._scans)
 
-    def _size_limit(self, view: View, bulge: float) -> float:
-        section = self._section
-        radius = section.radius + self._growth
-        limit = max(1.5 * view.tolerance * radius, _BIAS if view.nominal_width else _LEAST_LINING)
+    cdef double _size_limit(self, view, double bulge):
+        cdef Section section = self._section
+        cdef double radius = section.radius + self._growth
+        cdef double limit = max(1.5 * view.tolerance * radius, _BIAS if view.nominal_width else _LEAST_LINING)
         limit = max(limit if section.resolved else 2 * limit, 3 * section.doubt)
         return limit + bulge + 3 * section.roughness
 
-    def _is_worn(self, size_limit: float) -> bool:
+    cdef bint _is_worn(self, double size_limit):
         self._local_peak = max(self._local_peak, self._wall.peak())
         return not self._wall.void_arc and self._wear.explains(self._local_peak, 2 * size_limit)
 
-    def _ribs(self) -> float:
+    cdef double _ribs(self):
         ribbed = self._jitter > max(0.0012, 0.4 * self._wall.noise) and self._meters > 1
-        return 2 * math.sqrt(2) * self._jitter if ribbed else 0.0
+        return 2 * sqrt(2) * self._jitter if ribbed else 0.0
 
-    def _hand_over(self, local: bool, worn: bool, advance: float) -> str | None:
+    cdef _hand_over(self, bint local, bint worn, double advance):
         self._sound_meters = 0.0 if local else self._sound_meters + advance
         self._local_meters = self._local_meters + advance if self._sound_meters < 0.15 else 0.0
         if worn or self._sound_meters > 0.05:
@@ -225,42 +245,44 @@ class Run:
             self._local_meters = 0.0
             return SIZE
         if self._floor.explained and not local:
-            return LEVEL if self._level > LEVEL_LIMIT / 100 * self._sound.reference.height else ''
+            return LEVEL if self._level > LEVEL_LIMIT * self._sound.reference.height else ''
         if local and self._local_meters > max(_LONGEST_LOCAL, self._sound.reference.width):
             self._wall.absorb()
             self._local_meters = 0.0
             return LASTING
         return None
 
-    def _local(self, severity: float) -> Departure:
+    cdef _local(self, double severity):
         wall, void = self._wall, self._void()
         size = wall.size() + (
-            void.arc / math.tau * (0.3 * self._section.radius) ** 2 if void else 0
+            void.arc / (2 * M_PI) * (0.3 * self._section.radius) ** 2 if void else 0
         )
         features = wall.features(_profile.LOCAL, 0, 0, max(severity, wall.severity))
         return Departure(
             LOCAL, severity, features, size, inward=wall.inward(_profile.LOCAL), void=void
         )
 
-    def _void(self) -> Void | None:
+    cdef _void(self):
         section, angle = self._section, self._wall.void_angle
         if not self._wall.void_arc:
             return None
-        reach = abs(section.center + cmath.rect(section.reach(angle), angle))
+        reach = abs(section.center + <double>section.reach(angle) * turned(angle))
         leeway = reach - section.nearest if section.nearest > 0.4 * reach else math.nan
         return Void(angle, self._wall.void_arc, leeway)
 
-    def _step(self, shift: complex) -> Departure:
+    cdef _step(self, double complex shift):
         severity, size = max(self._steps.severity, 1.01), abs(shift)
         features = self._wall.features(_profile.LOCAL, 0, size, severity)
-        return Departure(LOCAL, severity, features, size, 'step', size, cmath.phase(-shift))
+        return Departure(LOCAL, severity, features, size, 'step', size, phase(-shift))
 
-    def _stretches(self, size_limit: float, in_gap: bool) -> list[Departure]:
+    cdef _stretches(self, double size_limit, bint in_gap):
         """Return the measurements that are past their limits, the most severe first."""
-        section, wall, found = self._section, self._wall, []
+        cdef Section section = self._section
+        cdef double radius, limit, depth, now, severity, mean, crown, sudden, level
+        wall, found = self._wall, []
         radius = section.radius + self._growth
 
-        limit = self._eased(OVALITY) * OVALITY_LIMIT / 100 * radius
+        limit = self._eased(OVALITY) * OVALITY_LIMIT * radius
         depth, now = abs(self._oval), abs(section.oval)
         severity = max(
             min(depth / limit, now / (0.8 * limit)),
@@ -268,7 +290,7 @@ class Run:
         )
         if severity > 1 and self._is_round and section.resolved:
             features = wall.features(_profile.OVAL, 0, 0, severity)
-            angle = cmath.phase(-self._oval) / 2
+            angle = phase(-self._oval) / 2
             found.append(Departure(OVALITY, severity, features, depth, 'deformation', depth, angle))
 
         limit, wear = size_limit, self._wear
@@ -292,19 +314,19 @@ class Run:
             found.append(Departure(LASTING, severity, features, severity, inward=inward))
 
         level, floor = self._level, self._floor
-        limit = self._eased(LEVEL) * LEVEL_LIMIT / 100 * self._sound.reference.height
+        limit = self._eased(LEVEL) * LEVEL_LIMIT * self._sound.reference.height
         if (severity := level / limit) > 1:
             features, shape = (
                 wall.features(_profile.FLOOR, 0, 0, severity),
                 'water' if floor.wet else 'sediment',
             )
-            arc = 2 * math.acos(max(1 - level / section.reach(floor.down), -1))
+            arc = 2 * acos(max(1 - level / section.reach(floor.down), -1))
             found.append(Departure(LEVEL, severity, features, level, shape, level, floor.down, arc))
         self._past_limits = {departure.channel for departure in found} | (
             self._past_limits if in_gap else set()
         )
-        return sorted(found, key=lambda departure: -departure.severity)
+        return sorted(found, key=_SEVERITY, reverse=True)
 
-    def _eased(self, channel: str) -> float:
+    cdef double _eased(self, channel):
         """Return the share of its limit at which a stretch begins, or ends once it has."""
         return 0.9 if channel in self._past_limits else 1.0

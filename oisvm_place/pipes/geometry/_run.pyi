@@ -1,0 +1,9 @@
+from oisvm_place.pipes.geometry._section import Section
+from oisvm_place.pipes.geometry.profile import Profile, View
+from oisvm_place.pipes.geometry.reference import Reference
+
+class Run:
+    outgrown: bool
+    def __init__(self, section: Section, reference: Reference, upright: bool) -> None: ...
+    def profile(self, view: View, advance: float, to_sensor: complex) -> Profile | None: ...
+    def recover(self) -> None: ...
