@@ -16,6 +16,7 @@ from oisvm_place.simulation.pipe_lidar import Lidar3D
 from oisvm_place.simulation.pipe_wall import Pipework
 
 POINTS = 30_000
+PEER = "NumPy, told the axis and the radius; ignores the robot's body"
 LIDARS = {
     'spinning about the pipe': Lidar3D(points=POINTS, mounting=(180, -90, 0)),
     'upright': Lidar3D(points=POINTS),
@@ -48,8 +49,7 @@ def timed(name, lidar):
                 inspector.observe(cloud_from(message), sweep.stamp, sweep.pose, sweep.roll)
 
         times = [taken / len(sweeps) for taken in race(ours, theirs, inspect, budget=3)]
-    note = "Simulated. The peer is told the axis and the radius, and ignores the robot's body"
-    yield Row(f'Slicing {POINTS:,} points, {name}', times[0], 'NumPy', times[1], 3, note)
+    yield Row(f'Slicing {POINTS:,} points, {name}', times[0], PEER, times[1], 3, 'Simulated')
     period = f'The period at {SCAN_RATE:g} Hz'
     yield Row(f'Cloud to labels, {name}', times[2], period, 1 / SCAN_RATE, 5, 'Simulated')
 

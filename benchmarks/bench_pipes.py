@@ -3,7 +3,6 @@
 import contextlib
 import io
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +16,8 @@ from oisvm_place.cli.main import main
 from oisvm_place.recordings.labels import label_at, read_labels
 from oisvm_place.simulation.pipe import Drive, write_drive
 
-PEER = 'NumPy profile, `SVC.predict`'
-DOES_LESS = 'The peer knows only round pipes, and joins no findings'
+PEER = 'NumPy profile of round pipes, `SVC.predict`; no findings'
+BAG_PEER = 'rosbags, NumPy profile, one `SVC.predict`; no odometry, IMU or report'
 
 
 def rows():
@@ -53,7 +52,7 @@ def scan_to_label(inspector, svc, drive, target):
     ours, theirs = (taken / len(sweeps) for taken in race(observe, predict, budget=2))
     truth = np.array([sweep.label for sweep in sweeps])
     right = [np.mean(truth == side()) for side in (observe, predict)]
-    note = 'Simulated; {:.1%} and {:.1%} right, faint edges included. '.format(*right) + DOES_LESS
+    note = 'Simulated; {:.1%} and {:.1%} right, faint edges included'.format(*right)
     return Row(f'Scan to label, {drive.beams:,} beams', ours, PEER, theirs, target, note)
 
 
@@ -83,8 +82,8 @@ def corrections(folder, taught=5000, size=10, count=30):
                 for start in range(taught, len(sweeps), size)
             ]
         work = f'Correcting {size} scans with {taught:,} taught, {learner.upper()}'
-        note = 'Simulated. Ours also writes the lesson to disk'
-        yield Row(work, np.median(ours), '`SVC.fit` on profiles', np.median(theirs), 2, note)
+        peer_name = '`SVC.fit` on profiles; nothing saved'
+        yield Row(work, np.median(ours), peer_name, np.median(theirs), 2, 'Simulated')
 
 
 def correction(inspector, sweeps):
@@ -105,13 +104,12 @@ def commands(folder):
         bag = folder / f'drive{scans}'
         write_drive(bag, 903, scans=scans)
         theirs = seconds(lambda bag=bag: plain_evaluate(bag, svc))
-        row = Row('', 0, 'rosbags, NumPy profile, one `SVC.predict`', theirs)
-        for name, arguments, note in (
-            ('evaluate', ['--test', bag], 'Ours also reads the odometry and the IMU'),
-            ('inspect', [bag, '--output', folder / 'out'], 'Ours also draws the report'),
+        for name, *arguments in (
+            ('evaluate', '--test', bag),
+            ('inspect', bag, '--output', folder / 'out'),
         ):
             ours = seconds(lambda n=name, a=arguments: command(n, *a, '--model', model))
-            yield replace(row, work=f'`pipes {name}`, {scans:,} scans', ours=ours, note=note)
+            yield Row(f'`pipes {name}`, {scans:,} scans', ours, BAG_PEER, theirs, note='Simulated')
 
 
 def command(*arguments):

@@ -1,48 +1,81 @@
-"""Prints, as Markdown, how well pipes are inspected on 11,785 simulated scans split 3:7 by drive.
+"""Prints, as Markdown, what is found untaught in simulated pipes, and what teaching adds.
 
 Usage: pipe_accuracy.py [SEED...]
 
-Each seed teaches a new model, and the figures are over all seeds. Seeds below 100 were used to
-design the profile.
+Each seed has 11,785 scans in ten drives: three teach a new model, and seven test it. The figures
+are over all seeds. Seeds below 100 were used to design the profile.
 """
 
 import sys
 
+import numpy as np
+
 from oisvm_place import PipeInspector
 from oisvm_place.experiments.pipes_trial import Trial, papers_split
+from oisvm_place.labels import UNCLASSIFIED
+from oisvm_place.simulation.pipe_wall import Pipework, Stretch
 
-PIPES = {
-    'Taught': {},
-    '900 mm, 719 beams': {'diameter': 0.9, 'beams': 719},
-    '16 mm of noise': {'noise': 0.016},
+JOINTED = Pipework(joints=2.5, ovality=1.5)
+SILTED = Pipework(joints=2.5, ovality=1.5, stretches=(Stretch('silt', 0.5, 99, 0.03, 1),))
+PIPES = {  # The first is the one that is taught.
+    '600 mm': {'pipework': JOINTED},
+    '30 mm of silt': {'pipework': SILTED},
+    '900 mm, 3 mm of noise': {'pipework': JOINTED, 'diameter': 0.9, 'noise': 0.003},
 }
-FIGURES = {
-    'Scans right, healthy or not': lambda trial: f'{trial.defect_accuracy():.2%}',
-    'The same, counting every faint scan': lambda trial: f'{trial.defect_accuracy(0):.1%}',
-    'Defects': lambda trial: len(trial.counted()),
-    'Exactly one finding': lambda trial: f'{trial.found_once():.1%}',
-    'Named rightly': lambda trial: f'{trial.named_rightly():.1%}',
-    'Found, from five times the noise': lambda trial: f'{trial.found(5):.1%}',
-    'False findings': lambda trial: f'{trial.false_findings} in {trial.meters:.0f} m',
-    'Worst diameter of a healthy scan': lambda trial: f'{max(trial.diameter_errors):.2%} off',
+KIND_OF_SHAPE = {
+    'lining': 'deposit',
+    'cavity': 'hole',
+    'opening': 'hole',
+    'step': 'displaced joint',
 }
+
+
+def kind(finding):
+    """As the report gives it: the taught name, or else what the shape suggests."""
+    taught = finding.label != UNCLASSIFIED
+    return finding.label if taught else KIND_OF_SHAPE.get(finding.shape, finding.shape)
+
+
+def kinds_right(trial):
+    """Of the defects that were found, by the finding that has most of their scans."""
+    pairs = [(defect, found) for defect, found in trial.counted() if found]
+    return np.mean([kind(max(found, key=lambda f: f.scans)) == d.label for d, found in pairs])
+
+
+def found(trial, least):
+    sizes = [bool(findings) for size, _, findings in trial.defects if size >= least]
+    return f'{sum(sizes)} of {len(sizes)}'
+
+
+def figures(untaught, taught):
+    return {
+        'Found untaught, from 5 times the noise': found(untaught, 5),
+        'Found untaught, from 3 times the noise': found(untaught, 3),
+        'False findings, untaught': f'{untaught.false_findings} in {untaught.meters:.0f} m',
+        'Found after teaching, from 3 times the noise': found(taught, 3),
+        'False findings after teaching': taught.false_findings,
+        'Kind right, untaught (by shape)': f'{kinds_right(untaught):.0%}',
+        'Kind right, taught': f'{kinds_right(taught):.0%}',
+        'Scans right as healthy or not, untaught': f'{untaught.defect_accuracy():.1%}',
+        'Scans right as healthy or not, taught': f'{taught.defect_accuracy():.1%}',
+    }
 
 
 def main(seeds):
-    trials = {name: Trial() for name in ['Untaught', *PIPES]}
+    trials = {name: (Trial(), Trial()) for name in PIPES}
     for seed in seeds:
-        lessons, tests = papers_split(seed)
-        with PipeInspector() as inspector:
-            trials['Untaught'].run(inspector, tests)
-            for drive in lessons:
-                inspector.teach(drive.sweeps())
+        with PipeInspector() as untaught, PipeInspector() as taught:
+            for drive in papers_split(seed, pipework=JOINTED)[0]:
+                taught.teach(drive.sweeps())
             for name, pipe in PIPES.items():
-                trials[name].run(inspector, papers_split(seed, **pipe)[1])
-    figures = [[name, *map(figure, trials.values())] for name, figure in FIGURES.items()]
-    print_table(['Simulated', *trials], figures)
+                for trial, inspector in zip(trials[name], (untaught, taught)):
+                    trial.run(inspector, papers_split(seed, **pipe)[1])
+    columns = [figures(*pair) for pair in trials.values()]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    print_table(['Simulated', *trials], rows)
     sizes = [
         [f'{low:g} to {high:g}', f'{scans:.0%}', f'{defects:.0%}' if low else '']
-        for (low, high), (scans, defects) in trials['Taught'].by_size().items()
+        for (low, high), (scans, defects) in trials['600 mm'][0].by_size().items()
     ]
     print_table(['Times the noise', 'Scans flagged', 'Defects found'], sizes)
 
@@ -54,4 +87,4 @@ def print_table(header, rows):
 
 
 if __name__ == '__main__':
-    main(list(map(int, sys.argv[1:])) or [100, 101, 102])
+    main(list(map(int, sys.argv[1:])) or [100])

@@ -15,7 +15,7 @@ from oisvm_place import msg
 from oisvm_place.arrays import Array, Image
 from oisvm_place.errors import InputError
 from oisvm_place.features.cues import Features
-from oisvm_place.web.pictures import jpeg
+from oisvm_place.jpeg import jpeg
 
 BRIDGE = CvBridge()
 PICTURES = 'place/picture'

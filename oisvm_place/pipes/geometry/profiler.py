@@ -4,6 +4,7 @@ import cmath
 import math
 
 from oisvm_place.features.scan import Scan
+from oisvm_place.pipes.geometry._run import Run
 from oisvm_place.pipes.geometry._section import Section
 from oisvm_place.pipes.geometry.blind import Obstruction
 from oisvm_place.pipes.geometry.profile import Profile, View
@@ -15,7 +16,6 @@ from oisvm_place.pipes.geometry.reference import (
     lay,
     opens_out,
 )
-from oisvm_place.pipes.geometry._run import Run
 from oisvm_place.pipes.geometry.section import load
 from oisvm_place.pipes.top import Top
 

@@ -7,17 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
-import numpy as np
 
-from oisvm_place.arrays import Array
 from oisvm_place.errors import InputError
+from oisvm_place.jpeg import jpeg
 from oisvm_place.pipes.results import Finding
 from oisvm_place.recordings.items import Frame
 from oisvm_place.recordings.recording import open_recording
 
 _NEAR_SECONDS = 1.5  # A picture that is further from a finding's start shows another place.
 _CHOICES = 3  # Frames kept for a finding, in case the nearest is broken.
-_LONGEST_SIDE = 640  # Pixels.
 
 
 class Camera:
@@ -42,7 +40,7 @@ class Camera:
         for number, frames in _frames_near(self._recording.frames(), deque(moments)):
             for frame in frames:
                 with suppress(InputError):
-                    photos[number] = _jpeg(frame)
+                    photos[number] = jpeg(frame.image, quality=80, interpolation=cv2.INTER_AREA)
                     break
         return photos
 
@@ -66,11 +64,3 @@ def _frames_near(
             return
     while moments:
         yield nearest()
-
-
-def _jpeg(frame: Frame) -> bytes:
-    image: Array = frame.image
-    if (scale := _LONGEST_SIDE / max(image.shape[:2])) < 1:
-        size = np.maximum(np.rint(scale * np.array(image.shape[1::-1])), 1).astype(int)
-        image = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
-    return cv2.imencode('.jpg', image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

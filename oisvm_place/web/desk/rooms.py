@@ -2,6 +2,7 @@
 
 from oisvm_place.colors import hex_color
 from oisvm_place.errors import InputError
+from oisvm_place.jpeg import SIDE, jpeg
 from oisvm_place.labels import checked_label
 from oisvm_place.recordings.labels import Interval, intervals_of
 from oisvm_place.recordings.recording import Recording
@@ -9,7 +10,6 @@ from oisvm_place.web.desk.cuts import propose_cuts
 from oisvm_place.web.desk.jobs import Watch
 from oisvm_place.web.desk.page import CHECKING, DeskPage, Json, Task
 from oisvm_place.web.desk.stretches import disagreements, stretches, with_answers
-from oisvm_place.web.pictures import SIDE, jpeg
 from oisvm_place.web.server import Content
 
 THUMBNAIL_SIDE = 160
