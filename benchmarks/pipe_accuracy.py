@@ -87,4 +87,4 @@ def print_table(header, rows):
 
 
 if __name__ == '__main__':
-    main(list(map(int, sys.argv[1:])) or [100])
+    main(list(map(int, sys.argv[1:])) or [100, 101, 102])

@@ -254,7 +254,8 @@ def _is_part_of(channel: str, track: Track, profile: Profile) -> bool:
         return False
     aside = abs(math.remainder(extent.clock * math.pi / 6 - profile.down, math.tau))
     deeper = abs(extent.depth) > 1.3 * profile.level + profile.noise and not extent.at_least
-    return aside <= math.pi / 4 and not deeper
+    # The floor's fit may fail for one scan, which then shows it as a deposit.
+    return aside <= math.pi / 4 and (track.scans == 1 or not deeper)
 
 
 def _alike(one: Track, other: Track) -> bool:

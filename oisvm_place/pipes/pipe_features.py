@@ -3,7 +3,6 @@
 import math
 from collections import deque
 
-from oisvm_place.pipes.clouds.bends import AROUND_A_BEND
 from oisvm_place.pipes.geometry.profile import LOCAL, Profile
 from oisvm_place.pipes.geometry.profiler import IN_A_MANHOLE
 from oisvm_place.pipes.results import Feature
@@ -51,8 +50,6 @@ class PipeFeatures:
             return
         if reading.unmeasured == IN_A_MANHOLE:
             self._extend('manhole', reading)
-        if reading.unmeasured == AROUND_A_BEND and self._bends.turning(reading):
-            self._extend('bend', reading)
         if not (profile := reading.profile):
             return
         if profile.gap:
@@ -81,23 +78,18 @@ class _Bends:
         self._straight: list[float] = []
         self._heading, self._path = math.nan, 0.0
 
-    def turning(self, reading: Reading) -> bool:
+    def in_a_bend(self, reading: Reading, profile: Profile) -> bool:
         advance, self._path = reading.path - self._path, reading.path
         turn = math.remainder(reading.heading - self._heading, math.tau)
         behind = 0.0 if math.isnan(turn) else turn * math.exp(-advance / _TURN_METERS)
         self._heading = reading.heading - behind
-        return abs(turn) > _TURN
-
-    def in_a_bend(self, reading: Reading, profile: Profile) -> bool:
-        advance = reading.path - self._path
-        turning = self.turning(reading)
         radius, oval = profile.diameter / 2, profile.oval.real
         if math.isnan(oval) or profile.departures:
-            return turning
+            return abs(turn) > _TURN
         now = [profile.sensor.imag, radius - oval, radius + oval]
         before = self._straight or now
         aside, wider, taller = now[0] - before[0], now[1] - before[1], now[2] - before[2]
         gain = min(advance / min(_STRAIGHT_METERS, reading.path + 1e-9), 1.0)
         self._straight = [old + gain * (new - old) for old, new in zip(before, now)]
         slanted = wider > max(0.005 * radius, 0.4 * profile.noise, 2.5 * abs(taller))
-        return turning or (slanted and abs(aside) > 0.04 * radius)
+        return abs(turn) > _TURN or (slanted and abs(aside) > 0.04 * radius)

@@ -128,7 +128,9 @@ class Wall:
         def room(rays: Array, ranges: Floats) -> tuple[Floats, Floats]:
             """Return how far the rays' ends are from the wall or the silt, and from the water."""
             stations = start[rays] + ranges * along[rays]
-            points = sensor[rays] + ranges * across[rays] + self._swerve(start[rays], stations)
+            points = sensor[rays] + ranges * across[rays]
+            if self._stretches('bend'):
+                points += self._swerve(start[rays], stations)
             return self._room(stations, points, start[rays] if defects_at_origin else stations)
 
         near, far = np.zeros((2, len(along)))
@@ -154,7 +156,9 @@ class Wall:
 
     def _room(self, stations: Floats, points: Array, cuts: Floats) -> tuple[Floats, Floats]:
         if spacing := self._pipework.joints:
-            points = points - self._steps[(stations // spacing).astype(int) % _LENGTHS]
+            points = points - self._steps.take(
+                np.floor(stations / spacing).astype(int), mode='wrap'
+            )
         solid = self._reach(stations, np.angle(points), cuts) - np.abs(points)
         for manhole in self._stretches('manhole'):
             middle, half = (manhole.start + manhole.end) / 2, (manhole.end - manhole.start) / 2
@@ -174,11 +178,14 @@ class Wall:
     def _reach(self, stations: Floats, angles: Array, cuts: Floats) -> Floats:
         """Return the wall's distance from the axis, with the defects as they are at `cuts`."""
         built = self._pipework
-        wall = np.interp(angles, _ANGLES, self._outline)
+        if built.shape == 'round':
+            wall = np.full(angles.shape, self._radius)
+        else:
+            wall = np.interp(angles, _ANGLES, self._outline)
         if built.ovality or self._stretches('deflection'):
-            wall *= 1 - self._ovality(stations) / 100 * np.cos(2 * angles)
+            wall *= 1 - self._ovality(stations) / 100 * np.cos(2 * angles, dtype=np.float32)
         if built.joints:
-            off = np.abs((stations + built.joints / 2) % built.joints - built.joints / 2)
+            off = np.abs(stations - built.joints * np.rint(stations / built.joints))
             wall += JOINT_DEPTH * ((off < JOINT_WIDTH / 2) & (stations > built.joints / 2))
         if built.ribs:
             wall += built.ribs / 5 * np.sin(math.pi * stations / built.ribs) ** 2
@@ -194,7 +201,8 @@ class Wall:
         return wall
 
     def _ovality(self, stations: Floats) -> Floats:
-        lengths = stations / (self._pipework.joints or 3.0) % _LENGTHS
+        lengths = stations / (self._pipework.joints or 3.0)
+        lengths -= _LENGTHS * np.floor(lengths / _LENGTHS)
         ovality = np.interp(lengths, np.arange(_LENGTHS), self._ovalities)
         for each in self._stretches('deflection'):
             ovality += (each.size - ovality) * fade(stations, each.start, each.end, each.ramp)

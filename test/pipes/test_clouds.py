@@ -15,6 +15,7 @@ from oisvm_place.cli.main import main
 from oisvm_place.errors import InputError
 from oisvm_place.features.cloud import Cloud
 from oisvm_place.labels import NOT_IN_A_PIPE
+from oisvm_place.pipes.clouds import _outline
 from oisvm_place.pipes.clouds.slicer import sections
 from oisvm_place.pipes.settings import PipeSettings
 from oisvm_place.recordings.items import Sweep
@@ -74,7 +75,8 @@ def test_the_usual_mountings_need_no_transform(name):
 
 
 def test_a_setting_says_that_the_sensor_looks_back():
-    sweeps = changed(clouds(Lidar3D('rosette', mounting=(0, 0, 180))), np.array)
+    level = Rotation.from_euler('x', LIDARS['behind'].mounting[0], degrees=True)
+    sweeps = changed(clouds(LIDARS['behind']), lambda points: points @ level.as_matrix().T)
     assert_only_the_intrusion(inspected(sweeps, sensor_faces='backward')[1])
 
 
@@ -89,6 +91,18 @@ def test_water_at_a_manhole_or_a_bend_gives_no_other_finding(kind, lidar):
     assert {finding.shape for finding in findings} == {'water'}
     assert any(kind in state.unmeasured for state in states)
     assert (states[-1].diameter, states[-1].level) == pytest.approx((0.6, 0.12), abs=0.01)
+
+
+@pytest.mark.parametrize('seed', range(3))
+def test_an_outline_with_gaps_is_resampled_by_linear_interpolation(seed):
+    random, middles = np.random.default_rng(seed), (np.arange(64) + 0.5) * math.tau / 64
+    angles, ranges = middles + random.normal(0, 0.1, 64), random.uniform(0.2, 0.4, 64)
+    seen = random.random(64) < 0.6
+    known = _outline.resampled(np.where(seen, ranges * np.exp(1j * angles), np.nan))
+    expected = np.interp(middles, angles[seen], ranges[seen], period=math.tau)
+    assert known == pytest.approx(expected * np.exp(1j * middles), abs=1e-4)
+    edges = np.interp(np.linspace(0, math.tau, 91), middles, np.abs(known), period=math.tau)
+    np.testing.assert_allclose(_outline.steps(known, 90), [edges[:-1], np.diff(edges)], atol=1e-9)
 
 
 def test_a_fast_robot_gets_every_slice_once_and_misses_nothing_between_its_clouds():

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -15,6 +16,11 @@ from oisvm_place.simulation.pipe_wall import Pipework, Stretch
 ROOT = Defect('intrusion', 4.5, 0.15, 0.08, 1.0, 0.4)
 
 
+@cache
+def simulated(drive, defects=None, scans=None):
+    return list(drive.sweeps(defects, scans and np.arange(scans) * 0.02))
+
+
 @pytest.fixture
 def survey(play):
     """Return the states, the findings and the features of 8 m of 600 mm pipe."""
@@ -23,7 +29,7 @@ def survey(play):
         pipework = Pipework(**{'joints': 2.0, **pipework}, stretches=stretches)
         drive = Drive(seed, noise=0.003, bias=bias, pipework=pipework)
         with PipeInspector(up_angle=360, **settings or {}) as inspector:
-            states = play(inspector, drive.sweeps(defects, np.arange(400) * 0.02))
+            states = play(inspector, simulated(drive, tuple(defects), 400))
             return states, inspector.findings, inspector.features
 
     return survey
@@ -98,7 +104,7 @@ def test_thin_silt_is_measured_and_hides_no_defect(play, up_angle):
         118, 550, pipework=Pipework(stretches=(Stretch('silt', 11 / 3, 22 / 3, 0.03, 1),))
     )
     with PipeInspector(up_angle=up_angle) as inspector:
-        states = play(inspector, drive.sweeps())
+        states = play(inspector, simulated(drive))
         starts = [finding.start for finding in inspector.findings]
     assert starts == pytest.approx([defect.start for defect in drive.defects()], abs=0.15)
     levels = [state.level for state in states if 5.3 < state.distance < 6.3]

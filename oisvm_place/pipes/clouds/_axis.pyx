@@ -8,7 +8,7 @@ A `bend` moves the axis to the right by the sum of bend[j] hinge[j]², where a h
 point is past one of three knots ahead or three behind.
 """
 
-from libc.math cimport INFINITY, NAN, fabs, fabsf, hypot, isnan, sqrt, sqrtf
+from libc.math cimport INFINITY, NAN, cos, fabs, fabsf, hypot, sin, sqrt, sqrtf
 from scipy.linalg.cython_lapack cimport dposv
 
 from oisvm_place._simd cimport simd_void
@@ -103,9 +103,9 @@ cdef inline Place place(float x, float y, float z, Axis* a) noexcept nogil:
         past = hinge(p.along, j, a.knot)
         aside += a.bend[j] * past * past
         slope += a.bend[j] * past * (2 if j < 3 else -2)
-    cdef float cos = 1 / sqrtf(1 + slope * slope)
-    p.right = (p.right - aside) * cos
-    p.along += slope * cos * (p.right + aside * <float>0.333)
+    cdef float cosine = 1 / sqrtf(1 + slope * slope)
+    p.right = (p.right - aside) * cosine
+    p.along += slope * cosine * (p.right + aside * <float>0.333)
     return p
 
 
@@ -153,6 +153,24 @@ cdef simd_void unroll_some(
             out[j * row + i] = rows[j][i]
 
 
+def frame_of(const double[:] axis, const double[:] up, double roll=0):
+    """Return rows along the pipe, up and right, given the top of a robot that rolls right."""
+    result = np.empty((3, 3))
+    cdef double[:, ::1] frame = result
+    cdef double along = axis[0] * up[0] + axis[1] * up[1] + axis[2] * up[2], side
+    cdef double[3] top
+    cdef int i, j, k
+    for i in range(3):
+        top[i] = up[i] - along * axis[i]
+    cdef double length = sqrt(top[0] * top[0] + top[1] * top[1] + top[2] * top[2])
+    cdef double c = cos(roll) / length, s = sin(roll) / length
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        side = axis[j] * top[k] - axis[k] * top[j]
+        frame[0, i], frame[1, i], frame[2, i] = axis[i], c * top[i] - s * side, s * top[i] + c * side
+    return result
+
+
 def straight(const double[::1] bend, float size, float reach, double least, double clear):
     """Return how far ahead, and how far behind, the `bend` first passes `least` meters aside.
 
@@ -189,7 +207,7 @@ def sample(const float[:, ::1] points):
             count += 1
             if count == SAMPLE:
                 break
-        at = (at + step) % total
+        at += step - total if at + step >= total else step
     return np.ascontiguousarray(result[:, :count])
 
 
@@ -417,39 +435,3 @@ cdef summary(Work* w, float size):
             far += 1
             inside += w.misfit[i] < -0.1 * size
     return result, misfit / total, on / total, inside / far
-
-
-def register(const double complex[::1] outline, const double complex[::1] known, double complex at):
-    """Return where the sensor is within the `known` outline, starting from the guess `at`."""
-    cdef double complex normals[SECTORS]
-    cdef double misfits[SECTORS]
-    cdef double complex point, chord
-    cdef double uu, ur, rr, ue, re, scale = 0, weight, u, r
-    cdef int count, i, k, other, _
-    for _ in range(6):
-        count = 0
-        for i in range(SECTORS):
-            point = outline[i] + at
-            if isnan(point.real):
-                continue
-            k = <int>(turn(<float>point.real, <float>point.imag) * <int>SECTORS)
-            other = (k + (1 if (point * known[k].conjugate()).imag > 0 else SECTORS - 1)) % SECTORS
-            chord = known[other] - known[k]
-            if abs(chord) > 0:
-                normals[count] = 1j * chord / abs(chord)
-                misfits[count] = ((point - known[k]) * normals[count].conjugate()).real
-                count += 1
-        if not scale:
-            for i in range(count):
-                scale += fabs(misfits[i]) / count
-            scale = 2 * scale + 1e-6
-        uu = rr = 0.01
-        ur = ue = re = 0
-        for i in range(count):
-            weight = 1 / (1 + misfits[i] * misfits[i] / (scale * scale))
-            u, r = normals[i].real, normals[i].imag
-            uu, ur, rr = uu + weight * u * u, ur + weight * u * r, rr + weight * r * r
-            ue, re = ue + weight * u * misfits[i], re + weight * r * misfits[i]
-        at -= ((rr * ue - ur * re) + 1j * (uu * re - ur * ue)) / (uu * rr - ur * ur)
-        scale *= 0.7
-    return at

@@ -1,6 +1,5 @@
 """Finds the pipe's axis in a cloud. Vectors are in the sensor's coordinates."""
 
-import cmath
 import itertools
 import math
 from typing import NamedTuple
@@ -35,17 +34,6 @@ class Fit(NamedTuple):
     @property
     def follows_a_wall(self) -> bool:
         return self.surrounds and self.on_wall >= _LEAST_ON_WALL
-
-
-def frame_of(axis: Floats, up: Floats, roll: float = 0.0) -> Floats:
-    """Return rows along the pipe, up and right, given the top of a robot that rolls right."""
-    (a, b, c), (x, y, z) = axis.tolist(), up.tolist()
-    along = a * x + b * y + c * z
-    top = x, y, z = x - along * a, y - along * b, z - along * c
-    side = b * z - c * y, c * x - a * z, a * y - b * x
-    turn = cmath.exp(1j * roll) / math.hypot(*top)
-    across = [complex(*each) * turn for each in zip(top, side)]
-    return np.array([(a, b, c), [each.real for each in across], [each.imag for each in across]])
 
 
 def fit(
@@ -103,7 +91,7 @@ def radius_of(outline: Array) -> float:
 
 
 def _any_frame(axis: Floats) -> Floats:
-    return frame_of(axis, np.eye(3)[np.abs(axis).argmin()])
+    return _axis.frame_of(axis, np.eye(3)[np.abs(axis).argmin()])
 
 
 def _principal(sample: Array) -> tuple[Floats, Floats]:

@@ -1,17 +1,15 @@
 """Follows how the sensor lies in the pipe, from cloud to cloud."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from oisvm_place.arrays import Array, Floats
-from oisvm_place.pipes.clouds import _axis
+from oisvm_place.pipes.clouds import _axis, _outline
 from oisvm_place.pipes.clouds.axis import (
     find_axis,
     fit,
     flat_normal,
-    frame_of,
     is_ahead,
     radius_of,
     straight,
@@ -22,10 +20,9 @@ _COASTING = 8.0  # Radii of travel with no wall to follow, as through a manhole.
 _COASTING_CLOUDS = 200
 _RECENTERING = 50.0  # Radii of travel over which the sections' origin follows the sensor.
 _NEW_SHARE = 0.2  # Of the known outline, with each cloud.
+_WIDEST_SHAFT = 1.5  # Meters, after which a wider outline is the pipe's.
 _BEYOND = 1.15  # Of the known outline.
 _STRAIGHT, _BENT = 0.05, 0.2  # Radii aside from which a bend has begun, and is more than noise.
-_ANGLES = (np.arange(_axis.SECTORS) + 0.5) * math.tau / _axis.SECTORS
-_DIRECTIONS = np.exp(1j * _ANGLES)
 
 
 class Tracker:
@@ -40,6 +37,7 @@ class Tracker:
         self._bend = straight()
         self._robot: Floats = np.eye(3)
         self._coasted = 0.0
+        self._wider = 0.0  # Meters for which most points have been beyond the outline.
 
     def update(
         self,
@@ -69,20 +67,21 @@ class Tracker:
             self._robot = _usual_mounting(axis, backward) if robot is None else robot
             self.radius, window = float(np.median(np.linalg.norm(sample, axis=0))), math.inf
         forward, _, up = self._robot if robot is None else robot
-        frame = frame_of(axis if axis @ forward > 0 else -axis, up, roll)
+        frame = _axis.frame_of(axis if axis @ forward > 0 else -axis, up, roll)
         bend = straight() if fresh else self._bend.copy()
         if not fresh:
-            sample = self._inside(sample)
+            sample = self._without_a_shaft(sample, advance)
         found = fit(sample, frame, self.radius, window, 0 if flat else 6, None if fresh else bend)
         if fresh and not found.surrounds:
             self.frame = None
         elif fresh:
             self.frame, self._bend, self.flat = frame, bend, flat
-            self._sensor, self._coasted = 0j, 0.0
-            self._outline, self.radius = _resampled(found.outline), radius_of(found.outline)
+            self._sensor, self._coasted, self._wider = 0j, 0.0, 0.0
+            self._outline, self.radius = _outline.resampled(found.outline), radius_of(found.outline)
         elif found.follows_a_wall and is_ahead(found.axis, forward):
-            self.frame, self._bend, self._coasted = frame_of(found.axis, up, roll), bend, 0.0
-            self._follow(found.outline, advance)
+            self.frame, self._bend, self._coasted = _axis.frame_of(found.axis, up, roll), bend, 0.0
+            if not 0 < self._wider < _WIDEST_SHAFT:
+                self._follow(found.outline, advance)
         else:
             self._bend *= 0.9
             self._coast(advance)
@@ -94,23 +93,23 @@ class Tracker:
 
     def wall(self, beams: int) -> tuple[Floats, Floats]:
         """Return the usual range of each of `beams` equal steps, and its change across the step."""
-        edges = np.interp(_edges(beams), *_wrapped(_ANGLES, np.abs(self._outline)))
-        return edges[:-1], edges[1:] - edges[:-1]
+        return _outline.steps(self._outline, beams)
 
     def straight(self, reach: float) -> tuple[float, float]:
         """Return where a bend begins, ahead and behind; infinite if it is slight within `reach`."""
         limits = _STRAIGHT * self.radius, _BENT * self.radius
         return _axis.straight(self._bend, self.radius, reach, *limits)
 
-    def _inside(self, sample: Array) -> Array:
-        """Leave out a shaft, whose walls would tilt the axis. A wider pipe is left whole."""
-        _, ranges, turns = self.unroll(sample)
-        inside = ranges < _BEYOND * np.abs(self._outline)[(turns * _axis.SECTORS).astype(int)]
-        return sample.compress(inside, axis=1) if inside.mean() > 0.3 else sample
+    def _without_a_shaft(self, sample: Array, advance: float) -> Array:
+        """Its walls would tilt the axis. If little else is seen, it may also be a wider pipe."""
+        inside = _outline.inside(sample, self.unroll(sample), self._outline, _BEYOND)
+        wider = inside.shape[1] < max(sample.shape[1] / 2, _FEWEST_POINTS)
+        self._wider = self._wider + max(advance, 1e-3) if wider else 0.0
+        return sample if wider else inside
 
     def _follow(self, outline: Array, advance: float) -> None:
-        sensor = _axis.register(outline, self._outline, self._sensor)
-        self._outline += _NEW_SHARE * (_resampled(outline + sensor) - self._outline)
+        sensor = _outline.register(outline, self._outline, self._sensor)
+        self._outline += _NEW_SHARE * (_outline.resampled(outline + sensor) - self._outline)
         # Rising silt must not bury the origin.
         room = 0.5 * self.radius
         share = max(advance / (_RECENTERING * self.radius), 1 - room / max(abs(sensor), 1e-9))
@@ -124,27 +123,9 @@ class Tracker:
             self.frame = None
 
 
-@lru_cache(maxsize=8)
-def _edges(beams: int) -> Array:
-    return np.linspace(0, math.tau, beams + 1)
-
-
 def _usual_mounting(axis: Floats, backward: bool) -> Floats:
     """Guess the robot's axes: z is up, unless it is along the pipe, and then x is, as in a scan."""
     nearest = int(np.abs(axis).argmax())
     forward = np.eye(3)[nearest] * (-1 if backward else 1)
     up = np.eye(3)[0 if nearest == 2 else 2]
     return np.array([forward, np.cross(up, forward), up])
-
-
-def _resampled(outline: Array) -> Array:
-    """Return the outline at the middle of each sector, with its gaps bridged."""
-    points = outline[outline == outline]
-    angles = np.angle(points) % math.tau
-    order = angles.argsort()
-    return np.interp(_ANGLES, *_wrapped(angles[order], np.abs(points)[order])) * _DIRECTIONS
-
-
-def _wrapped(angles: Array, values: Array) -> tuple[Array, Array]:
-    around = np.concatenate([angles[-1:] - math.tau, angles, angles[:1] + math.tau])
-    return around, np.concatenate([values[-1:], values, values[:1]])

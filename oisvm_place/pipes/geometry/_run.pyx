@@ -14,18 +14,22 @@ from oisvm_place.pipes import results
 from oisvm_place.pipes.geometry import _profile
 from oisvm_place.pipes.geometry._steps import Steps
 from oisvm_place.pipes.geometry.floor import Floor
-from oisvm_place.pipes.geometry.profile import LASTING, LEVEL, LOCAL, OVALITY, SIZE, Departure, Profile, Void
+from oisvm_place.pipes.geometry.profile import (
+    LASTING, LEVEL, LOCAL, OVALITY, SIZE, Departure, Profile, Void
+)
 from oisvm_place.pipes.geometry.sound_size import SoundSize
 from oisvm_place.pipes.geometry.wear import Wear
 
-cdef double _SMOOTHING = 0.08, _SLOW = 0.4  # Meters over which a measurement is a mean, and the recent shape.
-cdef double _LONGEST_LOCAL = 1.5  # Meters. What goes on for longer is lasting, and others show inside it.
+cdef double _SMOOTHING = 0.08  # Meters over which a measurement is a mean,
+cdef double _SLOW = 0.4  # and the recent shape.
+cdef double _LONGEST_LOCAL = 1.5  # Meters. What is longer is lasting, and others show inside it.
 cdef double _SUDDEN = 0.016  # Meters. A larger change of the radius is no rib.
 cdef double _DEEPEST_GAP = 0.04, _LONGEST_GAP = 0.1  # Meters, of a joint as a leaning scan sees it.
 cdef double _LEARNING = 0.3  # Meters before ribs can be told from a joint.
 cdef double _LEAST_LINING = 0.004  # Meters.
 cdef double _BIAS = 0.0075  # Meters by which a sensor and a sound pipe may miss the nominal radius.
-cdef double _NEW_PIPE = 0.08, _NEW_PIPE_METERS = 5.0  # A sudden change of the radius that stays for so long.
+cdef double _NEW_PIPE = 0.08  # A sudden change of the radius,
+cdef double _NEW_PIPE_METERS = 5.0  # that stays for so long.
 cdef double _VOID_DEPTH = 0.3  # Of the radius: what a gap with no return counts as.
 cdef double _HIDDEN = 1.3  # The severity from which a defect that the free fit hid is believed.
 cdef double LEVEL_LIMIT = results.LEVEL_LIMIT / 100, OVALITY_LIMIT = results.OVALITY_LIMIT / 100
@@ -224,7 +228,8 @@ cdef class Run:
     cdef double _size_limit(self, view, double bulge):
         cdef Section section = self._section
         cdef double radius = section.radius + self._growth
-        cdef double limit = max(1.5 * view.tolerance * radius, _BIAS if view.nominal_width else _LEAST_LINING)
+        cdef double least = _BIAS if view.nominal_width else _LEAST_LINING
+        cdef double limit = max(1.5 * view.tolerance * radius, least)
         limit = max(limit if section.resolved else 2 * limit, 3 * section.doubt)
         return limit + bulge + 3 * section.roughness
 
@@ -255,7 +260,7 @@ cdef class Run:
     cdef _local(self, double severity):
         wall, void = self._wall, self._void()
         size = wall.size() + (
-            void.arc / (2 * M_PI) * (0.3 * self._section.radius) ** 2 if void else 0
+            void.arc / (2 * M_PI) * (_VOID_DEPTH * self._section.radius) ** 2 if void else 0
         )
         features = wall.features(_profile.LOCAL, 0, 0, max(severity, wall.severity))
         return Departure(

@@ -8,7 +8,7 @@ from collections import deque
 cdef enum:
     KEPT = 24  # Fits, and shifts.
 
-cdef double LEAST = 0.01  # Meters. A sound joint steps less, and so does the robot as it rides over one.
+cdef double LEAST = 0.01  # Meters. A sound joint steps less, as does the robot riding over one.
 cdef double JUMP = 5.5  # Deviations of the sway.
 cdef double BASE = 0.04  # Meters over which a step may be spread, since the scan's plane leans.
 cdef double FARTHEST_BASE = 0.2  # Over more, sway can look like a step.

@@ -28,6 +28,14 @@ def words(survey):
     return ' '.join(re.sub(r'(?s)<style>.*</style>|<[^>]*>', ' ', html).split())
 
 
+def test_the_report_says_what_the_scans_cannot_tell(surveyed, finding):
+    doubts = 'measure ovality', 'taken from its first meters', 'a pipe of another size'
+    assert not any(doubt in words(surveyed(TEN_METERS)) for doubt in doubts)
+    lining = finding(shape='lining', arc=360)
+    box = surveyed(TEN_METERS, lambda at: {'shape': 'box', 'ovality': math.nan}, [lining])
+    assert all(doubt in words(box) for doubt in doubts)
+
+
 @pytest.mark.parametrize('seed', range(5))
 def test_means_by_distance_are_those_of_the_rows_in_each_bin(seed):
     random = np.random.default_rng(seed)
