@@ -38,7 +38,7 @@ class BaseNode(Node, Generic[S]):
         self.dispatcher = Dispatcher(self, self.spinner)
         # Steady, because a paused simulation must not silence the warnings.
         clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(1 / TICKS_PER_SECOND, self._tick, clock=clock)
+        self._timer = self.create_timer(1 / TICKS_PER_SECOND, self._tick, clock=clock)
 
     @property
     def settings(self) -> S:
@@ -56,8 +56,8 @@ class BaseNode(Node, Generic[S]):
         return {}
 
     def run(self) -> None:
-        while not self._stop.asked:
-            self.dispatcher.spin_once(lambda: self._stop.asked)
+        self.destroy_timer(self._timer)  # The dispatcher ticks for less.
+        self.dispatcher.run(self._tick, 1 / TICKS_PER_SECOND, lambda: self._stop.asked)
         raise Stopped
 
     def spin_until(self, done: Callable[[], object], seconds: float = math.inf) -> bool:

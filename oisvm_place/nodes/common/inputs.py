@@ -26,6 +26,7 @@ from oisvm_place.sensors.messages import stamp_of
 from oisvm_place.sensors.one_sensor import OneSensor
 
 QUIET_SECONDS = 3.0
+FOLLOW_SECONDS = 0.9
 LOSS_WINDOW = 20  # Messages. Losing a fifth of them earns a warning.
 
 
@@ -55,8 +56,17 @@ class Input:
         self._publishers: list[Any] = []
         self._choice: tuple[Any, ...] = ()
         self._subscription: Subscription | None = None
-        node.on_tick.append(self._follow)
-        self._follow()
+        self._counts: list[int] = []
+        self._follow_at = 0.0
+        node.on_tick.append(self._follow_changes)
+        self._follow_changes()
+
+    def _follow_changes(self) -> None:
+        """Counting is cheap, but misses a publisher that took another's place between ticks."""
+        counts = [*map(self._node.count_publishers, self._topics)]
+        if counts != self._counts or (any(counts) and time.monotonic() > self._follow_at):
+            self._counts, self._follow_at = counts, time.monotonic() + FOLLOW_SECONDS
+            self._follow()
 
     def _follow(self) -> None:
         for topic in self._topics:

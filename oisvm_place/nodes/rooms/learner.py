@@ -51,11 +51,15 @@ class LearnerNode(TeachableNode[LearnerParameters]):
         self._frames = Stream(self, 'place/features', [msg.Features], self._on_features, depth=10)
         self._cameras = self.create_publisher(msg.CameraSettings, TOPIC, latched())
         self._camera_settings: msg.CameraSettings | None = None
+        self._sent_for: object = None
         self._publish_camera_settings()
         self.on_tick += [self._notice_silence, self._publish_camera_settings]
 
     def _publish_camera_settings(self) -> None:
         """They change with `max_rate`, and when the first features bring a model's digest."""
+        if self._sent_for == (self.settings, self.teacher.signature):
+            return
+        self._sent_for = self.settings, dict(self.teacher.signature)
         message = settings_message(self.settings, self.teacher.signature)
         if message != self._camera_settings:
             self._camera_settings = message
