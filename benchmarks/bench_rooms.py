@@ -7,21 +7,29 @@ from pathlib import Path
 import cv2
 import numpy as np
 from harness import Row, Unavailable, data, race
-from sklearn.metrics import balanced_accuracy_score
+from parked_camera import PARKED, parked
 
 from oisvm_place import InputError, RoomRecognizer
 from oisvm_place.features.export import export_model
 from oisvm_place.features.network import new_session
 
-TAUGHT, TESTED = 520, 60
+# One model is taught all three places, with as many frames as fill the basis.
+TAUGHT = {'emlab/out': 245, 'gardens-point/day_left': 200, 'corridor/ref': 55}
+TESTED = ['emlab/back', 'gardens-point/day_right', 'gardens-point/night_right', 'corridor/query']
+EACH_TESTED = 40
+SCRIPT = 'DINOv2 in ONNX Runtime, float32, 224×224, nearest class token'
 
 
 def rows():
-    taught, tested = drive('emlab/out', TAUGHT), drive('emlab/back', TESTED)
+    taught = [frame for name, count in TAUGHT.items() for frame in drive(name, count)]
+    tested = {name: drive(name, EACH_TESTED) for name in TESTED}
+    images = [image for frames in tested.values() for _, image in frames]
     with RoomRecognizer('crfh,sift') as rooms:
-        ours, score = taught_and_scored(rooms, taught, tested)
-        [seconds] = race(ours)
-        yield Row(work_of(rooms), seconds, note=f'Balanced accuracy {score:.3f}')
+        ours = taught_to(rooms, taught)
+        wrong = errors(ours, tested)
+        [seconds] = race(in_turn(ours, images))
+        yield Row(work_of(rooms), seconds, note=f'Wrong top labels of {len(images)}: {wrong}')
+        yield parked_row(rooms, ours, images)
     with tempfile.TemporaryDirectory() as folder:
         small, whole = Path(folder, 'small.onnx'), Path(folder, 'whole.onnx')
         try:
@@ -31,18 +39,25 @@ def rows():
             raise Unavailable(str(error)) from error
         script = nearest_class_token(whole, taught)
         with RoomRecognizer(embedding_model=str(small)) as rooms:
-            ours, score = taught_and_scored(rooms, taught, tested)
-            theirs, their_score = scored(script, tested)
-            seconds = race(ours, theirs, budget=8)
-            note = f'Balanced accuracy {score:.3f} against {their_score:.3f}'
-            peer = 'DINOv2 in ONNX Runtime, float32, 224×224, nearest class token'
-            yield Row(work_of(rooms), seconds[0], peer, seconds[1], 2.5, note)
+            ours = taught_to(rooms, taught)
+            wrong = ' against '.join(errors(side, tested) for side in (ours, script))
+            sides = (in_turn(side, images) for side in (ours, script, rooms.extract))
+            seconds, theirs, floor = race(*sides, budget=6)
+            note = (
+                f'Wrong top labels of {len(images)} ({", ".join(TESTED)}): {wrong}; '
+                f'our network alone takes {1000 * floor:.1f} ms'
+            )
+            yield Row(work_of(rooms), seconds, SCRIPT, theirs, 3, note)
+            yield parked_row(rooms, ours, images)
 
 
 def drive(name, count):
     paths = sorted(data(name).glob('*/*.jpg'), key=lambda path: path.name)
     paths = [paths[i] for i in np.linspace(0, len(paths) - 1, count).astype(int)]
-    return [(path.parent.name, cv2.resize(cv2.imread(str(path)), (640, 480))) for path in paths]
+    return [
+        (f'{Path(name).parent} {path.parent.name}', cv2.resize(cv2.imread(str(path)), (640, 480)))
+        for path in paths
+    ]
 
 
 def work_of(rooms):
@@ -50,19 +65,31 @@ def work_of(rooms):
     return f'640×480 image to room, {cues}, {size} basis vectors'
 
 
-def taught_and_scored(rooms, taught, tested):
+def taught_to(rooms, taught):
+    """Return a call that answers the next frame of a stream at 5 Hz."""
     with rooms.teacher.batch():
         for label, visit in itertools.groupby(taught, lambda frame: frame[0]):
             rooms.teacher.teach([rooms.sample(image) for _, image in visit], label)
     stamps = itertools.count(1, 0.2)
-    return scored(lambda image: rooms.observe(image, next(stamps)).top_label, tested)
+    return lambda image: rooms.observe(image, next(stamps)).top_label
 
 
-def scored(answer, tested):
-    """Return a call that answers the next frame, and the accuracy over all of them."""
-    labels, images = zip(*tested)
+def errors(answer, tested):
+    counts = [sum(answer(image) != label for label, image in each) for each in tested.values()]
+    return f'{sum(counts)} ({", ".join(map(str, counts))})'
+
+
+def in_turn(answer, images):
     frames = itertools.cycle(images)
-    return lambda: answer(next(frames)), balanced_accuracy_score(labels, list(map(answer, images)))
+    return lambda: answer(next(frames))
+
+
+def parked_row(rooms, answer, images):
+    """Means count here, since a still view is described again now and then."""
+    standing = parked(images[0], 20) * 5
+    ours, driving = race(lambda: [*map(answer, standing)], lambda: [*map(answer, images[:20])])
+    work = f'`observe` of a parked robot, {",".join(rooms.settings.cues)}'
+    return Row(work, ours / len(standing), 'The same, driving', driving / 20, 5, PARKED)
 
 
 def nearest_class_token(model, taught):

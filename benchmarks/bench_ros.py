@@ -15,6 +15,7 @@ from pathlib import Path
 import cue_peers
 import cv2
 from harness import Row, Unavailable, data
+from parked_camera import PARKED, parked
 from sklearn.svm import SVC
 
 if 'AMENT_PREFIX_PATH' not in os.environ:
@@ -27,6 +28,7 @@ from std_msgs.msg import Header
 from local_ros import LocalRos, stop
 from oisvm_place import PipeInspector, RoomRecognizer, msg, srv
 from oisvm_place.features import CRFH
+from oisvm_place.features.network import installed_cues
 from oisvm_place.features.settings import CueSettings
 from oisvm_place.kernels.histogram import SparseChi2
 from oisvm_place.nodes.pipes.playback import scan_message
@@ -38,9 +40,9 @@ from ros_probe import Probe
 TAUGHT = ['gardens-point/day_left', 'gardens-point/night_right', 'ie-tower/teach']
 ROOM_NODES = ['camera_node', 'learner_node']
 PEER, ECHO = 'rclpy, cv_bridge, OpenCV, SciPy and SVC', 'a node that does no work'
-VGA, FULL_HD, UHD = (640, 480), (1920, 1080), (3840, 2160)
-IDLE_SECONDS = 10
-BEST_START = 'best of three, since DDS discovery adds 3 s to some starts'
+VGA, FULL_HD = (640, 480), (1920, 1080)
+LOAD_SECONDS = 3
+BEST_START = 'best of three'
 
 
 def rows():
@@ -52,6 +54,7 @@ def rows():
         yield from crfh_rows(bench, taught, images)
         yield from default_rows(bench, taught, images)
         yield from pipe_rows(bench)
+        yield from network_rows(bench, taught[::8], images)
 
 
 class Bench:
@@ -139,43 +142,62 @@ def crfh_rows(bench, taught, images):
             return cameras
 
         ours, theirs, echo = map(started, [our_nodes(), bench.peer(peer_model), bench.peer()])
-        run, peer = ours['raw'].stream(frames, 3000, 30), theirs['raw'].stream(frames, 300, 30)
-        floor = echo['raw'].stream(frames, 100, 30)
-        note = f'aim: under 10 ms, none lost; {run}; {ECHO} takes {1000 * floor.median:.1f} ms'
+        run, peer = ours['raw'].stream(frames, 150, 30), theirs['raw'].stream(frames, 90, 30)
+        floor = echo['raw'].stream(frames, 60, 30)
+        note = f'{run}; {ECHO} takes {1000 * floor.median:.1f} ms'
         work = f'VGA at 30 Hz to /place/room, crfh, {size} basis vectors'
         yield Row(work, run.median, PEER, peer.median, note=note)
 
-        for kind, make in ('raw', raw), ('JPEG', jpeg):
-            for name, shape in ('1080p', FULL_HD), ('4K', UHD):
-                large = make(images[:3], shape)
-                run, peer = (side[kind].stream(large, 20, 5) for side in (ours, theirs))
-                work = f'{name} {kind} at 5 Hz to /place/room, crfh'
-                yield Row(work, run.median, PEER, peer.median, note=str(run))
-            ours[kind].unplug()
+        ours['raw'].unplug()
+        large = jpeg(images[:3], FULL_HD)
+        run, peer = (side['JPEG'].stream(large, 10, 5) for side in (ours, theirs))
+        work = '1080p JPEG at 5 Hz to /place/room, crfh'
+        yield Row(work, run.median, PEER, peer.median, note=str(run))
 
 
 def default_rows(bench, taught, images):
-    model, size = bench.room_model(taught, ','.join(CueSettings.cues))
+    model, size = bench.room_model(taught, 'crfh,sift')
     frames = raw(images, VGA)
-    our_nodes = partial(bench.nodes, ROOM_NODES, model_file=model, max_rate=0)
-    yield Row('Start to first room, default cues', *starting(frames[0], our_nodes), note=BEST_START)
-    with our_nodes() as (probe, processes):
+    with bench.nodes(ROOM_NODES, model_file=model, max_rate=0) as (probe, processes):
         sensor = camera(probe)
         sensor.connect(frames[0])
-        before = sum(map(cpu_seconds, processes.values()))
-        run = sensor.stream(frames, 900, 30)
-        load = (sum(map(cpu_seconds, processes.values())) - before) / 30
-        note = f'aim: under 50 ms; {run}; both nodes use {load:.0%} of a core'
-        work = f'VGA at 30 Hz to /place/room, default cues, {size} basis vectors'
-        yield Row(work, run.median, note=note)
+        run = sensor.stream(frames, 150, 30)
+        work = f'VGA at 30 Hz to /place/room, crfh,sift, {size} basis vectors'
+        yield Row(work, run.median, note=str(run))
 
-        yield from idle_rows(processes)
+        yield from parked_rows('crfh,sift', sensor, processes, images, (30, 5))
+        yield idle_row('both nodes', processes)
 
         taken = []
         for number in range(3):
             sensor.stream(frames[10 * number :], 10, 5)
             taken.append(correction_seconds(probe, 'place', f'new room {number}'))
         yield Row('/place/correct, two seconds of a new room', statistics.median(taken))
+
+
+def network_rows(bench, taught, images):
+    if 'patches' not in installed_cues():
+        raise Unavailable('it needs the network, so run `oisvm-place embedding export`')
+    model, _ = bench.room_model(taught, 'patches')
+    with bench.nodes(ROOM_NODES, model_file=model) as (probe, processes):
+        yield from parked_rows('patches', camera(probe), processes, images, [5])
+
+
+def parked_rows(cues, sensor, processes, images, rates):
+    standing, frames = raw(parked(cv2.resize(images[0], VGA), 10), VGA), raw(images, VGA)
+    for rate in rates:
+        ours, driving = (load(sensor, each, rate, processes) for each in (standing, frames))
+        work = f'Processor time in a parked second, both nodes, {cues}, VGA at {rate} Hz'
+        yield Row(work, ours, 'The same, driving', driving, 5, PARKED)
+
+
+def load(sensor, frames, rate, processes):
+    """Return the processor time in a second of a stream, once it has run for a while."""
+    sensor.connect(frames[0])
+    sensor.send(frames, rate + 1, rate)
+    before = sum(map(cpu_seconds, processes.values()))
+    sensor.send(frames, LOAD_SECONDS * rate, rate)
+    return (sum(map(cpu_seconds, processes.values())) - before) / LOAD_SECONDS
 
 
 def pipe_rows(bench):
@@ -193,7 +215,7 @@ def pipe_rows(bench):
             run, floor = ours.stream(scans, 300, 100), echo.stream(scans, 200, 100)
             note = f'simulated; {run}; {ECHO} takes {1000 * floor.median:.1f} ms'
             yield Row(f'{beams:,} beams at 100 Hz to /pipe/state', run.median, note=note)
-        yield from idle_rows(processes)
+        yield idle_row('pipe_node', processes)
         taken = correction_seconds(probe, 'pipe', 'roots')
         yield Row(
             '/pipe/correct, a new kind of defect', taken, note='simulated; 3,000 scans taught'
@@ -207,10 +229,8 @@ def correction_seconds(probe, subject, label):
     return time.perf_counter() - start
 
 
-def idle_rows(processes):
-    before = {name: cpu_seconds(process) for name, process in processes.items()}
-    time.sleep(IDLE_SECONDS)
-    for name, process in processes.items():
-        share = (cpu_seconds(process) - before[name]) / IDLE_SECONDS
-        note = f'aim: under 1% of a core; {share:.1%}'
-        yield Row(f'Processor time in an idle second, {name}', share, note=note)
+def idle_row(name, processes):
+    before = sum(map(cpu_seconds, processes.values()))
+    time.sleep(LOAD_SECONDS)
+    share = (sum(map(cpu_seconds, processes.values())) - before) / LOAD_SECONDS
+    return Row(f'Processor time in an idle second, {name}', share)

@@ -53,23 +53,14 @@ def crfh(image, normalize=False):
 
 
 class Chi2:
-    """Histograms in a SciPy matrix, with two ways to a row of their kernel."""
+    """Histograms in a SciPy matrix, which is the fastest way to a row of their kernel."""
 
     def __init__(self, histograms, gamma):
         bins, values = (np.concatenate(part) for part in zip(*histograms))
         self.bins, columns = np.unique(bins, return_inverse=True)
         starts = np.cumsum([0] + [len(bins) for bins, _ in histograms])
-        self.by_sample = sparse.csr_matrix((values, columns, starts))
-        self.by_bin = self.by_sample.tocsc()
+        self.by_bin = sparse.csr_matrix((values, columns, starts)).tocsc()
         self.gamma = gamma
-
-    def row_by_samples(self, bins, values):
-        """Look up the query at each stored entry."""
-        query = np.zeros(len(self.bins), np.float32)
-        columns, values = self._known(bins, values)
-        query[columns] = values
-        x, y = query.take(self.by_sample.indices), self.by_sample.data
-        return self._kernel(np.add.reduceat(x * y / (x + y), self.by_sample.indptr[:-1]))
 
     def row_by_bins(self, bins, values):
         """Visit only the query's columns, which makes the matrix an inverted index."""

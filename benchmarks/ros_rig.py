@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import os
 import re
 import statistics
 import time
@@ -15,8 +14,8 @@ from ros_probe import wait_for
 
 
 def cpu_seconds(process):
-    fields = Path(f'/proc/{process.pid}/stat').read_text().rpartition(')')[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf('SC_CLK_TCK')
+    """Read the process's own clock, whose number is that of clock_getcpuclockid(3) on Linux."""
+    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 def megabytes(process):
@@ -65,12 +64,17 @@ class Sensor:
         gc.freeze()  # A pause here would come out as a burst of messages.
         self.connect(messages[0])
         time.sleep(0.3)
-        start, stamps = time.monotonic(), []
-        for number, message in zip(range(count), itertools.cycle(messages)):
-            time.sleep(max(0, start + number / rate - time.monotonic()))
-            stamps.append(self._send(message))
+        stamps = self.send(messages, count, rate)
         time.sleep(0.5)
         return Run(count, [self._delays[stamp] for stamp in stamps if stamp in self._delays])
+
+    def send(self, messages, count, rate):
+        """Return their stamps, after `count` periods."""
+        start, stamps = time.monotonic(), []
+        for number, message in zip(range(count), itertools.cycle(messages)):
+            stamps.append(self._send(message))
+            time.sleep(max(0, start + (number + 1) / rate - time.monotonic()))
+        return stamps
 
     def answered(self):
         """Return when each message of the last stream was answered, by its stamp."""
