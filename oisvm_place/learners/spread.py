@@ -1,4 +1,4 @@
-"""Which samples a basis of limited size should hold, to be spread over classes and over time."""
+"""Which samples a basis of limited size should hold, so as to be spread over classes and over time."""
 
 import numpy as np
 
@@ -26,9 +26,11 @@ def spread(
         held = np.searchsorted(own, members[classes[members] == number])
         offered = np.searchsorted(own, candidates[classes[candidates] == number])
         added = _fill_gaps(held, offered, shares[number], len(own))
-        removed = _thin(np.union1d(held, added), shares[number], len(own))
-        entering.append(own[added[~np.isin(added, removed)]])
-        leaving.append(own[np.intersect1d(removed, held)])
+        removed = _thin(np.sort(np.append(held, added)), shares[number], len(own))
+        gone = np.zeros(len(own), bool)
+        gone[removed] = True
+        entering.append(own[added[~gone[added]]])
+        leaving.append(own[held[gone[held]]])
     return np.concatenate(entering), np.concatenate(leaving)
 
 
@@ -58,12 +60,21 @@ def _fill_gaps(held: Indices, offered: Indices, share: int, span: int) -> Indice
 
 def _thin(times: Indices, share: int, span: int) -> Indices:
     """Pick all but `share` of the sorted `times`, each time the one that leaves the least gap."""
-    removed = []
-    while len(times) > share:
-        # Without an end one, its neighbor faces its own mirror image.
-        neighbors = np.pad(times, 1, mode='reflect')
-        neighbors[0], neighbors[-1] = -1 - neighbors[0], 2 * span - 1 - neighbors[-1]
-        gaps = neighbors[2:] - neighbors[:-2]
-        removed.append(times[gaps.argmin()])
-        times = np.delete(times, gaps.argmin())
-    return np.array(removed, dtype=np.intp)
+    if len(times) <= share or not share:
+        return times[share:]
+    left, removed = times.tolist(), []
+
+    def gap_without(i: int) -> int:
+        """Without an end one, its neighbor faces its own mirror image."""
+        before = left[i - 1] if i else -1 - left[1]
+        return int((left[i + 1] if i + 1 < len(left) else 2 * span - 1 - left[-2]) - before)
+
+    gaps = [*map(gap_without, range(len(left)))]
+    while True:
+        least = gaps.index(min(gaps))
+        removed.append(left.pop(least))
+        if len(left) == share:
+            return np.array(removed, dtype=np.intp)
+        del gaps[least]
+        for i in range(max(0, least - 1), min(least + 1, len(left))):
+            gaps[i] = gap_without(i)
