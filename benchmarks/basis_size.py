@@ -64,7 +64,8 @@ def image_cells(values, positive_definite, y, y_test):
     """`values` has a row for each taught and tested frame, against the taught ones."""
     taught, tested = np.split(np.arange(len(values)), [len(y)])
     svc = SVC(kernel='precomputed', C=RoomSettings.C).fit(values[taught], y)
-    yield f'{len(svc.support_)}, {balanced_accuracy_score(y_test, svc.predict(values[tested])):.3f}'
+    accuracy = balanced_accuracy_score(y_test, svc.predict(values[tested]))
+    yield f'{len(svc.support_):,}, {accuracy:.3f}'
     lookup = Precomputed(np.pad(values, [(0, 0), (0, len(tested))]), positive_definite)
     for bound in RoomSettings.max_basis, *(round(share * len(svc.support_)) for share in SHARES):
         svm = OISVM(lookup, C=RoomSettings.C, eta=RoomSettings.eta, max_basis=bound).fit(taught, y)

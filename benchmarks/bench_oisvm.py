@@ -100,41 +100,44 @@ def fitting_and_predicting(task, targets=(None, None)) -> Iterator[Row]:
     yield Row(f'`predict` of {len(X):,}, {task.name}', bulk, *fastest(peers, times)[:2], targets[1])
 
 
-def stream(model, samples, labels, asking):
-    """Return the seconds for each sample. An answer at the end counts any work that was put off."""
+def our_stream(svm, X, labels, asking):
+    """Return the seconds for each sample. An answer at the end counts the work that was put off."""
 
     def learn():
-        for sample, label, following in zip(samples, labels, [*samples[1:], samples[0]]):
-            model.learn_one(sample, label)
+        for x, label, following in zip(X, labels, np.roll(X, -1, axis=0)):
+            svm.learn_one(x, label)
             if asking:
-                model.predict_one(following)
-        model.predict_one(samples[0])
+                svm.predict_one(following)
+        svm.predict_one(X[0])
 
     return seconds(learn) / len(labels)
+
+
+def their_stream(model, samples, labels):
+    """Return the seconds to learn a sample, and with an answer. No peer puts work off."""
+    learning, answers = [], []
+    for count, (x, label) in enumerate(zip(samples, labels)):
+        if count % 20 == 10 and getattr(model, 'held', None) is None:
+            answers.append(seconds(partial(model.predict_one, x)))
+        learning.append(seconds(partial(model.learn_one, x, label)))
+    return np.mean(learning), np.mean(learning) + np.median(answers)
 
 
 def streaming(task) -> Iterator[Row]:
     """Each side learns from nothing, and is given its samples in the form that it likes."""
     X, labels, X_test = task.X[:STREAMED], task.y[:STREAMED].tolist(), task.X_test[:TESTED]
     dicts, test_dicts = ([dict(enumerate(row)) for row in x.tolist()] for x in (X, X_test))
-
-    def measure(new, samples, tests, asked=STREAMED):
-        """A peer that is slow to answer is asked only at the stream's middle."""
-        alone = stream(model := new(), samples, labels, asking=False)
-        accuracy = np.mean([model.predict_one(x) == label for x, label in zip(tests, task.y_test)])
-        if asked == STREAMED:
-            return alone, stream(new(), samples, labels, asking=True), accuracy, model
-        first, end = (STREAMED - asked) // 2, (STREAMED + asked) // 2
-        stream(model := new(), samples[: first + 1], labels[: first + 1], asking=False)
-        return alone, stream(model, samples[first:end], labels[first:end], True), accuracy, model
-
-    *ours, accuracy, svm = measure(partial(OISVM, gamma=task.gamma), X, X_test)
+    ours = []
+    for asking in False, True:
+        ours.append(our_stream(svm := OISVM(gamma=task.gamma), X, labels, asking))
+    accuracy = svm.score(X_test, task.y_test[:TESTED])
     factor = np.asfortranarray(np.eye(svm.n_basis_))
     (floor,) = race(partial(dtrsv, factor, np.ones(svm.n_basis_)), budget=0.05)
-    nystroem = partial(NystroemSGD, task.gamma, svm.n_basis_, np.unique(task.y))
-    peers = [(f'River `{name}`', new, dicts, test_dicts, asked) for name, new, asked in RIVER]
-    for peer, *arguments in [*peers, ('`Nystroem`, `SGDClassifier`', nystroem, X, X_test, 100)]:
-        *theirs, their_accuracy, _ = measure(*arguments)
+    peers = [(f'River `{name}`', new(), dicts, test_dicts) for name, new in RIVER.items()]
+    nystroem = NystroemSGD(task.gamma, svm.n_basis_, np.unique(task.y))
+    for peer, model, samples, tests in *peers, ('`Nystroem`, `SGDClassifier`', nystroem, X, X_test):
+        theirs = their_stream(model, samples, labels)
+        their_accuracy = np.mean([model.predict_one(x) == y for x, y in zip(tests, task.y_test)])
         for work, mine, other in zip(STREAM_WORK, ours, theirs):
             note = (
                 f'accuracy {accuracy:.3f} against {their_accuracy:.3f}; '

@@ -8,11 +8,11 @@ from sklearn import config_context
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import SGDClassifier
 
-# River's most accurate classifiers on our tables, each with how many answers to time.
-RIVER = [
-    ('AMFClassifier', partial(forest.AMFClassifier, seed=0), 2000),
-    ('KNNClassifier', neighbors.KNNClassifier, 100),
-]
+# Its Hoeffding tree and adaptive random forest are less accurate than these on our tables.
+RIVER = {
+    'AMFClassifier': partial(forest.AMFClassifier, seed=0),
+    'KNNClassifier': neighbors.KNNClassifier,
+}
 
 
 class NystroemSGD:

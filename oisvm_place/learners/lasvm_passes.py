@@ -158,7 +158,7 @@ class _WholeSet:
             nears = zip(self.problems, self._near_margin(shuffled[:_DRAWN]))
             if max(p.depth_of_new(*near, self._classes) for p, near in nears) < _SERIOUS_VIOLATION:
                 return
-            self.visit(shuffled[: _REHEARSED], tau)
+            self.visit(shuffled[:_REHEARSED], tau)
 
     def discard(self) -> None:
         """Drop the candidates without a weight that are not near the margin."""

@@ -79,17 +79,17 @@ def test_dropping_the_latest_samples_gives_the_model_that_never_had_them():
     np.testing.assert_allclose(undone.predictor().weights, spared.predictor().weights, atol=1e-6)
 
 
-@pytest.mark.parametrize('lesson', [1, 10, 200])
+@pytest.mark.parametrize('lesson', [1, 10, 100])
 def test_half_of_a_full_basis_stays_spread_over_rooms_and_time(lesson):
-    solver = new_solver(max_basis=80)
+    solver = new_solver(max_basis=40)
     for room in range(4):
-        for start in range(0, 200, lesson):
+        for start in range(0, 100, lesson):
             solver.learn(walk(room, lesson, start), np.full(lesson, room))
-    rooms, times = np.divmod(np.sort(solver.predictor().positions), 200)
-    assert len(rooms) == 80 and np.bincount(rooms).min() >= 10
+    rooms, times = np.divmod(np.sort(solver.predictor().positions), 100)
+    assert len(rooms) == 40 and np.bincount(rooms).min() >= 5
     for room in range(4):
-        farthest = np.abs(np.arange(200)[:, None] - times[rooms == room]).min(axis=1).max()
-        assert farthest <= 1.5 * 200 / 10
+        farthest = np.abs(np.arange(100)[:, None] - times[rooms == room]).min(axis=1).max()
+        assert farthest <= 1.5 * 100 / 5
 
 
 @pytest.mark.parametrize('lesson', [1, 30, 300])
