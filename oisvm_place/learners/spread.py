@@ -1,4 +1,4 @@
-"""Which samples a basis of limited size should hold, so as to be spread over classes and over time."""
+"""Which samples a basis of limited size should hold, to be spread over classes and over time."""
 
 import numpy as np
 
