@@ -37,7 +37,8 @@ def start_all_classes(rows: Floats, classes: Indices, costs: Floats) -> Floats:
     centered = np.zeros((count, -(-width // 32) * 32), np.float32)
     np.subtract(rows, mean, out=centered[:, :width], casting='same_kind')
     centered[:, 0] = lead = np.sqrt(_BIAS_SHARE) * scale
-    squares, softness = np.einsum('ij,ij->i', centered, centered), (1 / costs).astype(np.float32)
+    squares = np.einsum('ij,ij->i', centered, centered)
+    softness = np.minimum(1 / costs, 1e30).astype(np.float32)
     numbers = np.array(classes_to_solve(np.bincount(classes)), np.intp)
     targets = np.where(classes == numbers[:, None], np.float32(1), np.float32(-1))
     pulls, found = np.zeros_like(targets), np.zeros((len(numbers), centered.shape[1]), np.float32)
