@@ -18,10 +18,10 @@ import numpy as np
 
 # Duplicates, and kernels that are not positive definite, give pairs without curvature.
 cdef float MIN_CURVATURE = 1e-12
-cdef double ROUND_GAIN = 0.1  # A round ends at this share of the violation that it began with.
+cdef double ROUND_GAIN = 0.03  # A round ends at this share of the violation that it began with.
 
 cdef enum:
-    MOST = 256  # Members of a working set. A power of two.
+    MOST = 512  # Members of a working set. A power of two.
     LANES = 8
 
 cdef union Bits:
@@ -256,7 +256,7 @@ cdef class Finishing:
         cdef const float* a
         cdef const float* b
         cdef int i, k, count = 0, length = lines.line_of.shape[0]
-        cdef bint whole_lines = length <= 3 * self.size  # Then that is quicker than picking.
+        cdef bint whole_lines = length <= 6 * self.size  # Then that is quicker than picking.
         for i in range(self.w.count):
             k = self.w.member[i]
             moved[count], change[count] = self.w.slot[i], self.w.alpha[i] - self.alpha[k]

@@ -21,12 +21,12 @@ from oisvm_place.learners.single_rbf import SingleRBF, quickest_form
 
 TAU = 0.01
 NEAR_MARGIN = 0.2  # Samples this near are candidates too, since the margin will yet move.
+SERIOUS_VIOLATION = 0.5  # Halfway into the margin. Rehearsals end when they find nobody there.
 _FIRST_BLOCK = 400  # At most.
 _GROWTH = 3
 _ROUGH_TAU = 0.5  # For finishing that more samples will follow.
 _DRAWN = 2000  # A draw then seldom misses a region of one sample in 500.
 _REHEARSED = 10_000  # At a time.
-_SERIOUS_VIOLATION = 0.2
 _MAX_REHEARSALS = 20
 _TILE = 512  # Samples on either side of a matrix of kernel values that stays in the CPU's cache.
 
@@ -134,8 +134,8 @@ class _WholeSet:
         self.problems = [Candidates(c) for c in classes_to_solve(np.bincount(classes))]
         self._kernel, self._samples, self._classes = kernel, samples, classes
         self._C = C
-        # What a value in the cache is worth, in values computed. Float32 RBF is as quick as memory.
-        self._reuse = 0.5 if isinstance(kernel, SingleRBF) else 2
+        # What a value in the cache is worth, in values computed. Float32 RBF is cheap to redo.
+        self._reuse = 1 if isinstance(kernel, SingleRBF) else 2
         self._cache = KernelCache(kernel, cache_bytes)
         self._cache.hold(samples)
 
@@ -155,10 +155,12 @@ class _WholeSet:
         random = np.random.default_rng(0)
         for _ in range(_MAX_REHEARSALS):
             shuffled = random.permutation(self.outsiders())
-            nears = zip(self.problems, self._near_margin(shuffled[:_DRAWN]))
-            if max(p.depth_of_new(*near, self._classes) for p, near in nears) < _SERIOUS_VIOLATION:
+            nears = list(zip(self.problems, self._near_margin(shuffled[:_DRAWN])))
+            if max(p.depth_of_new(*near, self._classes) for p, near in nears) < SERIOUS_VIOLATION:
                 return
-            self.visit(shuffled[:_REHEARSED], tau)
+            for problem, near in nears:
+                problem.admit(*near)
+            self.visit(shuffled[_DRAWN:_REHEARSED], tau)
 
     def discard(self) -> None:
         """Drop the candidates without a weight that are not near the margin."""

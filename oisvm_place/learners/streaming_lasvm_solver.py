@@ -7,13 +7,11 @@ from oisvm_place.kernels.base import Kernel, Samples
 from oisvm_place.learners._lasvm import Problem
 from oisvm_place.learners.against_rest import Expansion, assemble, classes_to_solve, pick, signs_of
 from oisvm_place.learners.kernel_cache import BLOCK, KernelCache
-from oisvm_place.learners.lasvm_passes import solve_in_passes
+from oisvm_place.learners.lasvm_passes import SERIOUS_VIOLATION, solve_in_passes
 from oisvm_place.learners.replay_buffer import ReplayBuffer
 from oisvm_place.learners.solver import Predictor, Solver
 
-# A rehearsal ends at the first block of this size in which nobody is halfway into the margin.
 _REHEARSAL_BLOCK = 64
-_SERIOUS_VIOLATION = 0.5
 
 
 class StreamingLASVMSolver(Solver):
@@ -91,7 +89,7 @@ class StreamingLASVMSolver(Solver):
         for block in self._replay.blocks(_REHEARSAL_BLOCK):
             worst = self._visit(*block)
             self._optimize()
-            if worst < _SERIOUS_VIOLATION:
+            if worst < SERIOUS_VIOLATION:
                 break
 
     def predictor(self) -> Predictor:
