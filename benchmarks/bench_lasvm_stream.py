@@ -23,8 +23,8 @@ def streaming(task) -> Iterator[Row]:
     for name, (peer, form) in peers.items():
         theirs = their_stream(peer, form(X), labels)
         accuracy = np.mean(np.array(list(map(peer.predict_one, form(X_test)))) == y_test)
-        note = f'accuracy {models[0].score(X_test, y_test):.3f} against {accuracy:.3f}'
-        for work, mine, other in zip(STREAM_WORK, ours, theirs):
+        for work, svm, mine, other in zip(STREAM_WORK, models, ours, theirs):
+            note = f'accuracy {svm.score(X_test, y_test):.3f} against {accuracy:.3f}'
             yield Row(f'LASVM {work}, {STREAMED:,} of {task.name}', mine, name, other, 2, note)
 
 

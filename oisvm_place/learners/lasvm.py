@@ -4,6 +4,7 @@ from typing import Self
 
 from oisvm_place.errors import InputError
 from oisvm_place.kernels.base import Kernel
+from oisvm_place.learners.deferring import DeferringClassifier
 from oisvm_place.learners.estimator import check_number
 from oisvm_place.learners.kernel_cache import CACHE_BYTES
 from oisvm_place.learners.lasvm_passes import TAU
@@ -11,10 +12,11 @@ from oisvm_place.learners.streaming_lasvm_solver import StreamingLASVMSolver
 from oisvm_place.learners.support_vectors import SupportVectorClassifier
 
 
-class LASVM(SupportVectorClassifier):
+class LASVM(DeferringClassifier, SupportVectorClassifier):
     """The online SVM of Bordes et al., which discards the samples that it does not need.
 
     `fit` shuffles with a fixed seed; `partial_fit` and `learn_one` learn in the order given.
+    Rows given to `learn_one` are learned together when the model is next used, or 1,000 wait.
 
     Args:
         kernel, gamma, degree, coef0, C: As for `SVC`; `kernel` may also be 'chi2' or a `Kernel`.

@@ -58,6 +58,7 @@ def test_a_stream_of_one_class_after_the_other_is_nearly_as_accurate_as_svc(two_
     for part in np.split(order, range(batch, len(y), batch)):
         if batch == 1:
             ours.learn_one(X[part[0]], y[part[0]])
+            ours.predict_one(X[0])
         else:
             ours.partial_fit(X[part], y[part])
     assert ours.score(X_test, y_test) >= svc.score(X_test, y_test) - 0.015
@@ -86,6 +87,17 @@ def test_each_class_is_scored_as_svc_scores_it_against_the_rest():
         SVC(C=10, gamma=0.3, tol=1e-6).fit(X, y == c).decision_function(X) for c in range(3)
     ]
     np.testing.assert_allclose(scores.T, expected, atol=1e-3)
+
+
+def test_a_run_of_single_rows_is_learned_in_blocks_whoever_reuses_the_row():
+    X, y = blobs(1300)
+    ours, in_blocks, row = LASVM(gamma=0.3), LASVM(gamma=0.3), np.empty(3)
+    for row[:], label in zip(X[:1200], y.tolist()):
+        ours.learn_one(row, label)
+    ours = pickle.loads(pickle.dumps(ours)).partial_fit(X[1200:], y[1200:])
+    for part in np.split(np.arange(1300), [1000, 1200]):
+        in_blocks.partial_fit(X[part], y[part])
+    np.testing.assert_allclose(ours.decision_function(X), in_blocks.decision_function(X), atol=0.05)
 
 
 def test_finishing_can_wait_for_its_schedule():
