@@ -1,6 +1,7 @@
 """Decoding frames and reading recordings, beside plain rosbags, OpenCV and NumPy."""
 
 import contextlib
+import io
 import shutil
 import tarfile
 import tempfile
@@ -103,7 +104,7 @@ def idol2_sequence(folder, frames):
     yield Row(work, ours, 'tarfile and OpenCV', theirs)
 
     def convert():
-        with contextlib.redirect_stdout(None):
+        with contextlib.redirect_stdout(io.StringIO()):
             main(['convert', str(folder), str(folder.with_suffix('.ros'))])
         shutil.rmtree(folder.with_suffix('.ros'))
 

@@ -78,7 +78,7 @@ def _score_fold(
     validation: CrossValidation,
     unit: tuple[float, int, list[float], int],
 ) -> list[Score]:
-    """Score each C. The basis does not depend on it, and each optimum is a start for the next."""
+    """Score each C on the basis chosen for the least. Each optimum is a start for the next."""
     eta, max_basis, costs, fold = unit
     train, test = validation.splits[fold]
     kernel, rows = Precomputed(matrix, positive_definite), np.arange(len(matrix))
