@@ -14,13 +14,13 @@ from oisvm_place.pipes.clouds.axis import (
     radius_of,
     straight,
 )
+from oisvm_place.pipes.geometry.reference import WIDEST_SHAFT
 
 _FEWEST_POINTS = 64
 _COASTING = 8.0  # Radii of travel with no wall to follow, as through a manhole.
 _COASTING_CLOUDS = 200
 _RECENTERING = 50.0  # Radii of travel over which the sections' origin follows the sensor.
 _NEW_SHARE = 0.2  # Of the known outline, with each cloud.
-_WIDEST_SHAFT = 1.5  # Meters, after which a wider outline is the pipe's.
 _BEYOND = 1.15  # Of the known outline.
 _STRAIGHT, _BENT = 0.05, 0.2  # Radii aside from which a bend has begun, and is more than noise.
 
@@ -80,7 +80,7 @@ class Tracker:
             self._outline, self.radius = _outline.resampled(found.outline), radius_of(found.outline)
         elif found.follows_a_wall and is_ahead(found.axis, forward):
             self.frame, self._bend, self._coasted = _axis.frame_of(found.axis, up, roll), bend, 0.0
-            if not 0 < self._wider < _WIDEST_SHAFT:
+            if not 0 < self._wider < WIDEST_SHAFT:
                 self._follow(found.outline, advance)
         else:
             self._bend *= 0.9

@@ -9,6 +9,7 @@ from oisvm_place.pipes.geometry._section import Section
 from oisvm_place.pipes.geometry.blind import Obstruction
 from oisvm_place.pipes.geometry.profile import Profile, View
 from oisvm_place.pipes.geometry.reference import (
+    WIDEST_SHAFT,
     Outlines,
     Reference,
     best_match,
@@ -26,7 +27,6 @@ UNPROVEN = (
     'that it goes on.'
 )
 _METERS_TO_LEAVE, _SCANS_TO_LEAVE = 0.3, 50  # After either outside a pipe, the next is a new one.
-_WIDEST_SHAFT = 1.5  # Meters.
 _OBSTRUCTION_SCANS = 4  # Between two looks, once the first scans have passed.
 
 
@@ -91,7 +91,7 @@ class Profiler:
 
     def _may_be_the_shaft(self, reference: Reference) -> bool:
         """With water in its channel, a shaft can look like a larger pipe for a short way."""
-        return self._shaft_meters < _WIDEST_SHAFT and reference.height > 1.1 * self._last_height
+        return self._shaft_meters < WIDEST_SHAFT and reference.height > 1.1 * self._last_height
 
     def _outside(self, cause: str, advance: float) -> str:
         entering = cause == IN_A_MANHOLE and math.isinf(self._shaft_meters)

@@ -15,6 +15,7 @@ from oisvm_place.pipes.geometry.floor import Floor
 from oisvm_place.pipes.geometry.section import SECTOR_ANGLES, SECTORS
 
 SPOKES = np.exp(1j * SECTOR_ANGLES)
+WIDEST_SHAFT = 1.5  # Meters. What stays wider than the pipe for longer is another pipe.
 _FEWEST_RETURNS = 24
 _PROOF = 0.4  # Meters of travel over which an outline must stay, unlike a room's.
 

@@ -14,7 +14,7 @@ from oisvm_place.pipes.survey.wording import counted, span_text
 _WELL_SEEN = 90.0  # Percent of the wall.
 _USUAL_SLIP = 0.1
 _LISTED = 5
-_SHORTEST = 0.5  # Meters.
+_SHORTEST = 1.0  # Meters, of a stretch that is worth a warning.
 
 
 def _kind(finding: Finding, codes: CodeTable) -> str:
@@ -57,7 +57,8 @@ def warnings(survey: Survey) -> list[str]:
             'The pipe’s shape was taken from its first meters. Silt or damage that was already '
             'there counts as a part of it.'
         )
-    if any(finding.shape in ('lining', 'wall loss') for finding in survey.findings):
+    resized = [each for each in survey.findings if each.shape in ('lining', 'wall loss')]
+    if any(each.end - each.start > _SHORTEST * survey.per_meter for each in resized):
         said.append(
             'A lining or wall loss may also be a pipe of another size. The scans cannot tell.'
         )

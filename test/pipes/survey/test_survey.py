@@ -31,7 +31,7 @@ def words(survey):
 def test_the_report_says_what_the_scans_cannot_tell(surveyed, finding):
     doubts = 'measure ovality', 'taken from its first meters', 'a pipe of another size'
     assert not any(doubt in words(surveyed(TEN_METERS)) for doubt in doubts)
-    lining = finding(shape='lining', arc=360)
+    lining = finding(end=4, shape='lining', arc=360)
     box = surveyed(TEN_METERS, lambda at: {'shape': 'box', 'ovality': math.nan}, [lining])
     assert all(doubt in words(box) for doubt in doubts)
 

@@ -19,7 +19,7 @@ CHANGES = {
     'not seen': 'The new survey did not see this place, so it may still be there.',
     'gone': 'The new survey saw this place, and found nothing.',
     'shrunk': 'It measures less deep or less oval, by over a tenth.',
-    'uncertain': 'It measures over a tenth more or less, but no more than the measurement varies.',
+    'uncertain': 'It measures over a tenth more or less, which is within the error of measurement.',
     'harmless': 'It is in both, but one survey was taught that it is no defect.',
     'unchanged': 'No change was measured. A size that is a lower bound may hide one.',
 }
@@ -103,11 +103,8 @@ def _growth(old: Observation, new: Observation) -> str:
         if size < 0 and new.at_least:
             size = 0
     length = _trend(old.length, new.length, 0.25, 0.25)
-    # A survey that gives no error is believed.
-    sure = not abs(abs(new.depth_mm) - abs(old.depth_mm)) < _SURE * math.hypot(
-        old.error_mm, new.error_mm
-    )
-    if size and not sure and length <= 0:
+    error = math.hypot(old.error_mm, new.error_mm)  # A survey that gives none is believed.
+    if size and length <= 0 and abs(abs(new.depth_mm) - abs(old.depth_mm)) < _SURE * error:
         return 'uncertain'
     return 'grown' if max(size, length) > 0 else 'shrunk' if size < 0 else 'unchanged'
 
