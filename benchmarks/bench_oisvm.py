@@ -65,7 +65,7 @@ def clouds(taught, classes):
     points = 2 * random.normal(size=(2 * classes, 6))[cloud] + random.normal(size=(len(cloud), 6))
     name = f'{taught:,} simulated samples of {classes} classes'
     X = points @ random.normal(size=(6, 36))
-    return Task(name, X, cloud % classes, slow=taught > 10_000)
+    return Task(name, X, cloud % classes, slow=taught * classes > 100_000)
 
 
 def corners(taught, classes, informative, features):
@@ -79,14 +79,14 @@ def corners(taught, classes, informative, features):
         random_state=0,
     )
     name = f'{taught:,} simulated samples of {classes} classes in {informative} dimensions'
-    return Task(name, X, y, slow=taught > 5_000)
+    return Task(name, X, y, slow=classes > 2)
 
 
 def fitting_and_predicting(task, targets=(None, None)) -> Iterator[Row]:
     """The floor is one matrix product with as many operations as the samples' coordinates take."""
     ours, peers = OISVM(), new_peers(C=C)
     svc = peers['`SVC`']
-    models, X = [ours, *peers.values()], task.X_test[:2000]
+    models, X = [ours, *peers.values()], task.X_test[:TESTED]
     fits = [partial(model.fit, task.X, task.y) for model in models]
     fit, *times = race(*fits, budget=0, rounds=1 if task.slow else 2)
     size = ours.n_basis_
