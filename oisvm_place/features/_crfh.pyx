@@ -103,9 +103,10 @@ def histogram(
 ):
     """Count Σ binⱼ · placeⱼ, where binⱼ = ⌊gain · (a + b − w · (c + d)) + zero⌋.
 
-    The pixels counted are `rows` by `columns`, from `source[top + 1, left + 1]`, with as many
-    beside them on the right. `source` has zeros up to a whole strip on the right. Above and below, it has room
-    for all of a row of `gaussians`, which ends with SPARE_TAPS zeros, and then for SPARE_ROWS.
+    The pixels counted are `rows` by `columns`, from `source[top + 1, left + 1]`, in the middle of
+    the image's width. `source` has zeros up to a whole strip on the right. Above and below, it
+    has room for the largest radius and SPARE_TAPS, and below for SPARE_ROWS too.
+    The rows of `gaussians` end with SPARE_TAPS zeros.
     `pixels[j]` has the scale, y and x of a, b, c and d, and `factors[j]` has gain, w and zero.
     """
     cdef Py_ssize_t scales = radii.shape[0], scale, band, height, y, span, n

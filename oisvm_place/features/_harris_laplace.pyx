@@ -20,7 +20,8 @@ cdef enum:
     SCRATCH = 3 * ROWS + 8  # Rows: three products under the blur, two of each moment, two lines.
     COLUMNS = 6  # Of a corner.
 
-cdef float STEP = 2 ** 0.5  # Between levels. It is also sigma_I / sigma_D, so one pyramid serves both.
+# Between levels. It is also sigma_I / sigma_D, so one pyramid serves both.
+cdef float STEP = 2 ** 0.5
 cdef float CAMERA_SIGMA = 0.5  # The blur that an image is taken to have already.
 cdef float HARRIS_K = 0.04
 cdef float THRESHOLD = 0.1  # In gray levels to the fourth power: just above a blank wall's noise.
