@@ -84,7 +84,7 @@ def install(part: str) -> None:
     elif part == 'test':
         pip('--no-compile', *EXTRAS['test'], *pins())
     elif part == 'bench':
-        pip('playwright', 'scikit-learn-intelex', *EXTRAS['export'], *pins())
+        pip('playwright', *EXTRAS['bench'], *EXTRAS['export'], *pins())
         # Apart, because it would replace the plain OpenCV that the package must work with.
         pip('--no-deps', '--upgrade', '--target', f'{sys.prefix}/contrib', CONTRIB)
     else:
