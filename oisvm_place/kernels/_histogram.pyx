@@ -203,12 +203,15 @@ cdef class Index:
         p.size = len(histograms)
         p.width = (p.size + LINE - 1) & -LINE
         p.crowded = p.width // 6 if p.size > LINE else 3  # A short column beats most lists.
+        # About so many times one histogram's bins differ. With few samples most lookups miss,
+        # and those end sooner in an emptier table.
+        cdef double spread = max(sqrt(p.size), 4.0 * (p.size > 1))
         reserve(&p.table, 0)
         for owner in range(p.size):
             raw = expanded(histograms[owner]).view(np.uint8)
             with nogil:
-                if not owner:  # About so many bins differ, and growing the table is slow.
-                    reserve(&p.table, <Py_ssize_t>(raw.shape[0] // sizeof(Entry) * sqrt(p.size)))
+                if not owner:  # Growing the table is slow.
+                    reserve(&p.table, <Py_ssize_t>(raw.shape[0] // sizeof(Entry) * spread))
                 tally(&p.table, <const uint32_t*>&raw[0], 2, raw.shape[0] // sizeof(Entry))
         with nogil:
             columns = lay_out(p)

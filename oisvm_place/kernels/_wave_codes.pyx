@@ -5,6 +5,7 @@ The waves are orthonormal, so the product of two codes is near the descriptors' 
 """
 
 from libc.math cimport rintf, sqrtf
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -12,13 +13,15 @@ from oisvm_place._simd cimport simd_void
 from oisvm_place.kernels._matching import TILE_SIZE
 
 cdef extern from *:
-    ctypedef float* Output "float* __restrict__"
+    # A cell's eight directions, on which arithmetic acts at once.
+    ctypedef float Cell "float __attribute__((vector_size(32), may_alias))"
 
 cdef enum:
-    LENGTH = 128
+    CELLS = 16
+    DIRECTIONS = 8
+    LENGTH = CELLS * DIRECTIONS
     WAVES = LENGTH - 1  # All but the mean.
     KEPT = 64  # Codes are at least this long, for a partner that needs more of them.
-    LANES = 16  # Descriptors that are transformed at once.
 
 cdef int TILE = TILE_SIZE
 
@@ -46,88 +49,70 @@ STRENGTHS = (
 
 def unit_waves(angles):
     waves = np.cos(np.pi * angles)
-    return (waves / np.linalg.norm(waves, axis=1, keepdims=True)).ravel()
+    return waves / np.linalg.norm(waves, axis=1, keepdims=True)
 
 
 cdef int[LENGTH] STRONGEST = np.argsort(-np.array(STRENGTHS), axis=None, kind='stable')
-cdef float[16] ACROSS = unit_waves(np.outer(np.arange(4), np.arange(4) + 0.5) / 4)
+cdef float[16] ACROSS = unit_waves(np.outer(np.arange(4), np.arange(4) + 0.5) / 4).ravel()
 cdef float[64] AROUND = unit_waves(
     np.outer([0, 1, 1, 2, 2, 3, 3, 4], np.arange(8)) / 4 - np.c_[[0, 0, 1, 0, 1, 0, 1, 0]] / 2
-)
+).T.ravel()
 
 
-cdef inline void transform(
-    const float* waves, int size, int step, const float* source, Output out
+cdef inline void transform_cells(const Cell* source, int step, Cell* out) noexcept nogil:
+    """Take the waves along the axis on which cells lie `step` apart."""
+    cdef int line, wave, k, first
+    cdef Cell total
+    for line in range(4):
+        first = line * (4 // step)
+        for wave in range(4):
+            total = source[first] * ACROSS[4 * wave]
+            for k in range(1, 4):
+                total += source[first + k * step] * ACROSS[4 * wave + k]
+            out[first + wave * step] = total
+
+
+cdef simd_void encode_one(
+    const unsigned char* row, int* total, float* gain, signed char* code, float* variances
 ) noexcept nogil:
-    """Take the `size` `waves` along one axis, whose bins lie `step` rows of LANES apart."""
-    cdef Py_ssize_t outer, at, wave, k, stride = step * LANES
-    cdef float total
-    for outer in range(LENGTH // (size * step)):
-        for at in range(stride):
-            for wave in range(size):
-                total = 0
-                for k in range(size):
-                    total += waves[wave * size + k] * source[k * stride + at]
-                out[wave * stride + at] = total
-        source += size * stride
-        out += size * stride
-
-
-cdef simd_void encode_lanes(
-    const unsigned char** rows, int count, int* sums, float* gains, signed char* codes,
-    float* variances,
-) noexcept nogil:
-    """Encode LANES descriptors into columns of a tile. The first `count` of them are real."""
-    cdef float first[LENGTH * LANES]
-    cdef float second[LENGTH * LANES]
-    cdef float scales[LANES]
-    cdef unsigned char turned[LENGTH * LANES]
-    cdef const unsigned char* row
-    cdef const float* wave
-    cdef Py_ssize_t lane, k, tile = TILE
-    cdef int total, squares
-    cdef float gain, scaled
-    for lane in range(LANES):
-        row, total, squares = rows[lane], 0, 0
-        for k in range(LENGTH):
-            total += row[k]
-            squares += row[k] * row[k]
-        for k in range(LENGTH):
-            turned[k * LANES + lane] = row[k]
-        squares = LENGTH * squares - total * total
-        gain = 1 / sqrtf(squares) if squares else 0
-        scales[lane] = 127 * sqrtf(LENGTH) * gain
-        if lane < count:
-            sums[lane], gains[lane] = total, gain
-    for k in range(LENGTH * LANES):
-        first[k] = turned[k]
-    transform(AROUND, 8, 1, first, second)
-    transform(ACROSS, 4, 8, second, first)
-    transform(ACROSS, 4, 32, first, second)
-    for k in range(WAVES):
-        wave = second + STRONGEST[k] * LANES
-        for lane in range(LANES):
-            scaled = wave[lane] * scales[lane]
-            first[k * LANES + lane] = scaled
-            variances[k * LANES + lane] += scaled * scaled * (<int>lane < count)
-    for k in range(WAVES * LANES):
-        turned[k] = <unsigned char><int>rintf(first[k])
-    for k in range(WAVES):
-        for lane in range(LANES):
-            codes[k * tile + lane] = turned[k * LANES + lane]
+    cdef Cell[CELLS] first, second
+    cdef Cell[DIRECTIONS] around
+    cdef Cell waves
+    cdef float* values = <float*>first
+    cdef float* coded = <float*>second
+    cdef int k, cell, summed = 0, squares = 0
+    cdef float scale
+    memcpy(around, AROUND, sizeof(around))
+    for k in range(LENGTH):
+        summed += row[k]
+        squares += row[k] * row[k]
+        values[k] = row[k]
+    squares = LENGTH * squares - summed * summed
+    total[0], gain[0] = summed, 1 / sqrtf(squares) if squares else 0
+    scale = 127 * sqrtf(LENGTH) * gain[0]
+    transform_cells(first, 1, second)
+    transform_cells(second, 4, first)
+    for cell in range(CELLS):
+        waves = around[0] * values[cell * DIRECTIONS]
+        for k in range(1, DIRECTIONS):
+            waves += around[k] * values[cell * DIRECTIONS + k]
+        second[cell] = waves * scale
+    for k in range(LENGTH):
+        variances[k] += coded[k] * coded[k]
+    for k in range(LENGTH):
+        code[k] = <signed char><int>rintf(coded[k])
 
 
 cdef int depth_of(const float* variances, float left_out) noexcept nogil:
-    cdef float rising[WAVES]
-    cdef float total = 0
-    cdef int k, lane, depth = 1
-    for k in range(WAVES):
-        for lane in range(LANES):
-            total += variances[k * LANES + lane]
-        rising[k] = total
-    while rising[depth - 1] < (1 - left_out) * total and depth < WAVES:
-        depth += 1
-    return depth
+    cdef float total = 0, taken = 0
+    cdef int depth
+    for depth in range(WAVES):
+        total += variances[STRONGEST[depth]]
+    for depth in range(WAVES):
+        taken += variances[STRONGEST[depth]]
+        if taken >= (1 - left_out) * total:
+            break
+    return depth + 1
 
 
 def encode(descriptors, float left_out):
@@ -136,24 +121,27 @@ def encode(descriptors, float left_out):
     A correlation is (128 x·y − sum_x sum_y) gain_x gain_y. The last code fills its tile up.
     """
     cdef const unsigned char[:, ::1] values = descriptors
-    cdef int count = values.shape[0], tiles = (count + TILE - 1) // TILE, block, at, lane, depth
+    cdef Py_ssize_t count = values.shape[0], size = TILE, i, k, tile
     sums, gains = np.empty(count, np.intc), np.empty(count, np.float32)
-    codes = np.empty((tiles, WAVES, TILE), np.int8)
     cdef int[::1] sum_at = sums
     cdef float[::1] gain_at = gains
-    cdef signed char[:, :, ::1] code_at = codes
-    cdef float variances[WAVES * LANES]
-    cdef const unsigned char* rows[LANES]
+    cdef signed char[:, ::1] whole = np.empty((count, LENGTH), np.int8)
+    cdef float variances[LENGTH]
     with nogil:
-        for at in range(WAVES * LANES):
-            variances[at] = 0
-        for block in range(tiles * TILE // LANES):
-            at = block * LANES
-            for lane in range(LANES):
-                rows[lane] = &values[min(at + lane, count - 1), 0]
-            encode_lanes(
-                rows, count - at, &sum_at[at], &gain_at[at], &code_at[at // TILE, 0, at % TILE],
-                variances,
-            )
-        depth = depth_of(variances, left_out)
-    return descriptors, sums, gains, codes[:, : max(depth, KEPT)].copy(), depth
+        memset(variances, 0, sizeof(variances))
+        for i in range(count):
+            encode_one(&values[i, 0], &sum_at[i], &gain_at[i], &whole[i, 0], variances)
+    cdef int depth = depth_of(variances, left_out)
+    codes = np.empty(((count + size - 1) // size, max(depth, <int>KEPT), size), np.int8)
+    cdef signed char[:, :, ::1] code_at = codes
+    cdef const signed char* wave
+    cdef signed char* out
+    cdef Py_ssize_t real
+    for tile in range(code_at.shape[0]):
+        real = min(size, count - tile * size)
+        for k in range(code_at.shape[1]):
+            wave, out = &whole[tile * size, STRONGEST[k]], &code_at[tile, k, 0]
+            for i in range(real):
+                out[i] = wave[i * LENGTH]
+            memset(out + real, out[real - 1], size - real)
+    return descriptors, sums, gains, codes, depth

@@ -16,6 +16,8 @@ from oisvm_place.learners import _basis
 _RIDGE = 0.2  # K_BB's diagonal grows by this share for an indefinite kernel, or z would inflate.
 # Candidates tested in one step. That costs their square in kernel values, and saves passes over Z.
 _LEAST_CANDIDATES, _MOST_CANDIDATES = 32, 256
+_LARGE = 2**16  # Coordinates.
+_SINGLE_ETA = 1e-3  # Of K(x, x). From here on, float32 changes Δ by a thousandth of η at most.
 _ROWS_AT_ONCE = 256  # Of Z, when it is changed in place: a copy would double the memory.
 
 
@@ -30,7 +32,7 @@ class Basis:
         self._kernel = kernel
         self._eta = eta
         self._ridge = 0.0 if kernel.positive_definite else _RIDGE
-        self._samples = kernel.store()
+        self._samples = kernel.archive() if most < sys.maxsize else kernel.store()
         self._store = kernel.store()  # Of the basis vectors alone.
         self._store_is_shared = False
         self.positions: Indices = np.empty(0, dtype=np.intp)
@@ -153,11 +155,14 @@ class Basis:
         self.count = count
 
     def state(self) -> dict[str, Array]:
+        """A large state keeps only the digits that η needs."""
+        diagonal = self._diagonal[: self.count].copy()
+        single = self.features.size > _LARGE and self._eta > _SINGLE_ETA * diagonal.max()
         return {
             'positions': self.positions.copy(),
-            'features': self.features.copy(),
-            'factor': self.factor.copy(),
-            'diagonal': self._diagonal[: self.count].copy(),
+            'features': self.features.astype(np.float32 if single else np.float64),
+            'factor': self.factor.astype(np.float32 if single else np.float64),
+            'diagonal': diagonal,
         }
 
     def restore(self, state: Mapping[str, Array], samples: Samples) -> None:

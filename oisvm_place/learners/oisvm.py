@@ -1,21 +1,15 @@
 """OISVM as a scikit-learn classifier."""
 
-import threading
-from typing import Self
+import math
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from oisvm_place.arrays import Floats, Indices
+from oisvm_place.arrays import Indices
 from oisvm_place.kernels.base import Kernel, Samples
-from oisvm_place.learners.estimator import KernelClassifier, check_number
+from oisvm_place.learners.deferring import DeferringClassifier
+from oisvm_place.learners.estimator import check_number
 from oisvm_place.learners.oisvm_solver import OISVMSolver
-from oisvm_place.learners.solver import Predictor
-
-_CATCHING_UP = threading.Lock()  # Threads may predict at once, and the first of them learns.
 
 
-class OISVM(KernelClassifier):
+class OISVM(DeferringClassifier):
     """An online SVM that keeps only independent samples as its basis, and is always at its optimum.
 
     A sample joins the basis when its squared distance from the basis's span, in the kernel's
@@ -32,7 +26,7 @@ class OISVM(KernelClassifier):
     """
 
     solver_: OISVMSolver
-    _waiting: list[tuple[Floats, Indices]] | None = None
+    _most_waiting = math.inf
 
     def __init__(
         self,
@@ -58,33 +52,10 @@ class OISVM(KernelClassifier):
     def n_basis_(self) -> int:
         return len(self.basis_)
 
-    def partial_fit(self, X: Samples, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Learn more samples. New labels may come at any time; `classes` only announces some."""
-        self._catch_up()
-        return super().partial_fit(X, y, classes)
-
     def _start(self, samples: Samples) -> None:
         super()._start(samples)
-        self._waiting = [] if self._dense and self.max_basis is None else None
-
-    def _learn_one(self, samples: Samples, classes: Indices) -> None:
-        if self._waiting is None:
-            self.solver_.learn(samples, classes)
-        else:
-            self.kernel_.checked_diagonal(samples)
-            self._waiting.append((np.array(samples), classes))
-
-    def _present(self) -> Predictor:
-        if self._waiting is None or self._predictor is not None:
-            return super()._present()
-        with _CATCHING_UP:
-            self._catch_up()
-            return super()._present()
-
-    def _catch_up(self) -> None:
-        if waiting := self._waiting:
-            self._waiting = []
-            self.solver_.learn(*map(np.concatenate, zip(*waiting)))
+        if self.max_basis is not None:  # A full basis depends on how its samples were grouped.
+            self._waiting = None
 
     def _new_solver(self, kernel: Kernel) -> OISVMSolver:
         if self.eta != 0:

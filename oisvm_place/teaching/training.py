@@ -12,6 +12,7 @@ from oisvm_place.learners.solver import EditableSolver, Predictor, Solver
 from oisvm_place.store.contents import TrainingSet
 from oisvm_place.store.lesson_store import LessonStore
 from oisvm_place.store.snapshot import Snapshot
+from oisvm_place.teaching.memory import release_free_memory
 from oisvm_place.teaching.model import LEARNED, Model, ModelSpec
 
 PREDICTOR = ('positions', 'weights', 'bias')
@@ -70,6 +71,7 @@ class Training:
             trained = self._solve(wanted, kept, fresh, roughly_first, publish)
             self._solver = trained if isinstance(trained, EditableSolver) else None
             self._finished = self.model
+            release_free_memory()
 
         return learn
 
@@ -89,6 +91,8 @@ class Training:
             state = self._solver.state() if self._solver is not None else {}
             parts = {'model': arrays, 'notes': model.notes, 'state': state}
             self._snapshot.save(model.ids, self._erasures, parts)
+            del state, parts
+            release_free_memory()
 
     def _saved_model(self) -> Model:
         arrays, notes = self._snapshot.load('model'), self._snapshot.load('notes')

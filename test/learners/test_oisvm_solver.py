@@ -155,6 +155,18 @@ def test_a_predictor_is_untouched_by_later_edits():
     np.testing.assert_array_equal(predictor.all_scores(X), scores)
 
 
+def test_a_large_state_takes_half_the_bytes_and_learns_on_alike():
+    X, classes = np.random.default_rng(0).normal(size=(520, 8)), np.arange(520) % 3
+    first, second = (OISVMSolver(RBF(0.5), 10, 0.1, 200) for _ in range(2))
+    first.learn(X[:500], classes[:500])
+    state = first.state()
+    assert sum(array.nbytes for array in state.values()) < 4.2 * 200 * (500 + 200)
+    second.restore(state, X[:500])
+    for solver in first, second:
+        solver.learn(X[500:], classes[500:])
+    np.testing.assert_allclose(*(s.predictor().all_scores(X) for s in (first, second)), atol=1e-5)
+
+
 def test_a_state_restored_with_other_settings_follows_them():
     solver, X, classes = new_solver(), walk(0, 60), np.arange(60) // 20
     solver.learn(X, classes)
