@@ -8,7 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from oisvm_place.arrays import Array
 from oisvm_place.rooms import _regions
@@ -152,7 +152,8 @@ class RoomsAroundSpots(RoomMap):
     def _outline(self, room: int) -> Outline | None:
         points = self.spots.points[self.spots.rooms == room]
         tree = tree_of(points)
-        count, parts = connected_components(tree.sparse_distance_matrix(tree, 2 * RADIUS), False)
+        near = tree.sparse_distance_matrix(tree, 2 * RADIUS)
+        count, parts = scipy.sparse.csgraph.connected_components(near, False)
         polygons = [each for n in range(count) for each in self._traced(points[parts == n], room)]
         return Outline(polygons, self._center(room)) if polygons else None
 

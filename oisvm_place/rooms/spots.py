@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # It loads a subpackage on first use, and a map needs 12 MB of them.
 
 from oisvm_place.arrays import Array, Indices, Mask
 from oisvm_place.sensors.pose import Pose
@@ -57,8 +57,8 @@ def own_members(contents: Contents) -> list[Member]:
     return [m for m, lesson in taught if lesson.conflict or first_room[m.pose] == lesson.label]
 
 
-def tree_of(points: Array) -> KDTree:
-    return KDTree(as_rows(points))
+def tree_of(points: Array) -> 'scipy.spatial.KDTree':
+    return scipy.spatial.KDTree(as_rows(points))
 
 
 def as_rows(points: Array) -> Array:
