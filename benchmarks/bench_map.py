@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, cycle
 
 import cv2
 import numpy as np
@@ -84,11 +84,11 @@ def answers_meanwhile(grid: OccupancyGrid, tours: list[list[Pose]]) -> Row:
         rooms.mapper.on_change.append(lambda mapped: mapped.outlines)
         rooms.use_map(grid)
         sys.setswitchinterval(0.0005)  # As in the node.
-        stamps = count(1000)
+        stamps, views = count(1000), cycle(seen[:2])
 
         def answer() -> float:
             time.sleep(0.01)
-            return seconds(lambda: rooms.observe(seen[0], next(stamps), tours[0][0]))
+            return seconds(lambda: rooms.observe(next(views), next(stamps), tours[0][0]))
 
         idle, busy = [answer() for _ in range(100)], []
         while len(busy) < len(idle):

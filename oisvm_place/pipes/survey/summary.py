@@ -62,6 +62,8 @@ def warnings(survey: Survey) -> list[str]:
         said.append(
             'A lining or wall loss may also be a pipe of another size. The scans cannot tell.'
         )
+    if any(feature.kind == 'manhole' for feature in survey.features):
+        said.append('A hole that touches a manhole cannot be told from its rim, so look there.')
     if survey.unit != 'm':
         said.append('There was no odometry, so places are given in seconds of the drive.')
     if lost := survey.lost_odometry:

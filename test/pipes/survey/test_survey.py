@@ -16,6 +16,7 @@ from oisvm_place.pipes.survey.graphs import graphs
 from oisvm_place.pipes.survey.means import MeansByDistance
 from oisvm_place.pipes.survey.recorder import SurveyRecorder
 from oisvm_place.pipes.survey.report import report_page
+from oisvm_place.pipes.survey.summary import warnings
 from oisvm_place.pipes.survey.survey import Details
 from oisvm_place.pipes.survey.tables import write_tables
 
@@ -112,6 +113,13 @@ def test_the_wall_under_water_is_not_called_seen(surveyed):
 def test_a_quantity_that_was_never_measured_is_not_within_its_limit(surveyed):
     text = words(surveyed(TEN_METERS, lambda _: {'ovality': math.nan}))
     assert 'Ovality not measured 5% not known' in text
+
+
+def test_a_survey_warns_of_a_manholes_rim_only_if_it_passed_one(surveyed):
+    manhole = Feature('manhole', 9, 10, 'm', 0, 0)
+    for features in [], [manhole]:
+        said = warnings(surveyed(TEN_METERS, lambda at: {}, features=features))
+        assert any('rim' in each for each in said) == bool(features)
 
 
 def test_a_second_pass_a_manhole_and_a_fast_robot_leave_nothing_unseen(surveyed):
