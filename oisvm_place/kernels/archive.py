@@ -23,6 +23,10 @@ class Archive(Store):
         self._samples: list[Sample] = []
         self._indexed: Store | None = kernel.store()
 
+    @property
+    def indexed(self) -> bool:
+        return self._indexed is not None
+
     def __len__(self) -> int:
         return len(self._samples)
 

@@ -22,6 +22,11 @@ class Store(ABC):
     A store can be pickled. While nobody extends it, any number of threads may query it.
     """
 
+    @property
+    def indexed(self) -> bool:
+        """Whether a few queries cost little more than their kernel values."""
+        return True
+
     @abstractmethod
     def __len__(self) -> int: ...
 

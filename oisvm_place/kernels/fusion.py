@@ -61,6 +61,10 @@ class FusionStore(Store):
         self.parts = parts
         self.weights = weights
 
+    @property
+    def indexed(self) -> bool:
+        return all(part.indexed for part in self.parts.values())
+
     def __len__(self) -> int:
         return len(next(iter(self.parts.values())))
 

@@ -58,6 +58,10 @@ class Basis:
         """By how much each sample's Δ exceeds η, or 0."""
         return np.maximum(self._excess[: self.count], 0)
 
+    @property
+    def indexed(self) -> bool:
+        return self._samples.indexed
+
     def independent(self) -> Indices:
         """Return the positions of the samples with Δ > η that are not in the basis."""
         return (self._excess[: self.count] > 0).nonzero()[0]
@@ -87,7 +91,8 @@ class Basis:
             return
         features, factor = self.features, self.factor
         if count > height:
-            height = count + count // 2 + 64
+            # Untouched rows take no memory, but copying many on a small computer does.
+            height = count + (count // 2 if self.indexed else 3 * count) + 64
             self._diagonal = np.resize(self._diagonal, height)
             self._excess = np.resize(self._excess, height)
         if size > width:
@@ -112,12 +117,15 @@ class Basis:
         self._diagonal[first:end] = diagonal
         _basis.measure(self.rows, self._diagonal, self._excess, first, end, size, self._eta)
 
-    def admit(self, candidates: Indices, limit: int) -> None:
-        """Test `candidates` in order, and add up to `limit` of them to the basis."""
+    def admit(self, candidates: Indices, limit: int, since: int = 0) -> None:
+        """Test `candidates` in order, and add up to `limit` of them to the basis.
+
+        The samples before `since` get 0 on the new axes, which spares their kernel values.
+        """
         end = len(self) + limit
         step = min(max(_LEAST_CANDIDATES, min(limit, self.count // 24)), _MOST_CANDIDATES)
         while len(self) < end and len(candidates := candidates[self._excess[candidates] > 0]):
-            self._admit_few(candidates[:step], end - len(self))
+            self._admit_few(candidates[:step], end - len(self), since)
             candidates = candidates[step:]
 
     def evict(self, positions: Indices, weights: Floats) -> Floats:
@@ -177,7 +185,7 @@ class Basis:
         self._store = self._kernel.store([samples[position] for position in self.positions])
         self._measure()
 
-    def _admit_few(self, candidates: Indices, limit: int) -> None:
+    def _admit_few(self, candidates: Indices, limit: int, since: int) -> None:
         samples, z = self._samples.samples(candidates), self.features[candidates]
         diagonal = self._diagonal[candidates]
         schur = self._kernel(samples, samples) if len(samples) > 1 else np.empty((1, 1))
@@ -185,11 +193,17 @@ class Basis:
         schur -= z @ z.T
         if count := len(chosen := _basis.choose(schur, diagonal, self._eta, self._ridge, limit)):
             new_rows = np.hstack([z[chosen], np.tril(schur[:count, :count])])
-            self._grow(candidates[chosen], [samples[i] for i in chosen], new_rows)
+            self._grow(candidates[chosen], [samples[i] for i in chosen], new_rows, since)
 
-    def _grow(self, positions: Indices, samples: Samples, new_rows: Floats) -> None:
+    def _grow(self, positions: Indices, samples: Samples, new_rows: Floats, since: int) -> None:
         """Give L the `new_rows`, and every sample its coordinates on the new axes."""
-        values, size = self._samples.rows(samples), len(self)
+        size = len(self)
+        if since:
+            values = new_rows[:, :size] @ self.features.T
+            latest = self._samples.samples(np.arange(since, self.count))
+            values[:, since:] = self._kernel(samples, latest)
+        else:
+            values = self._samples.rows(samples)
         if self._store_is_shared:
             self._store, self._store_is_shared = self._store.take(np.arange(size)), False
         self._store.extend(samples)

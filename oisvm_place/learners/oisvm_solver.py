@@ -32,6 +32,7 @@ class OISVMSolver(EditableSolver):
     """One basis for all classes, of at most `max_basis` vectors unless that is None."""
 
     _unweighed = 0  # Samples learned since basis vectors were last exchanged for better ones.
+    _on_trial = 0  # The last so many basis vectors have rough coordinates.
 
     def __init__(self, kernel: Kernel, C: float, eta: float, max_basis: int | None = None) -> None:
         self._kernel, self._C = kernel, C
@@ -47,6 +48,7 @@ class OISVMSolver(EditableSolver):
         return len(self._basis)
 
     def learn(self, samples: Samples, classes: Indices) -> None:
+        self._end_trial()
         diagonal = self._kernel.checked_diagonal(samples)
         classes = np.concatenate([self._classes, classes], dtype=np.intp)
         if len(samples) > _BLOCK:
@@ -61,6 +63,7 @@ class OISVMSolver(EditableSolver):
         if not 0 < len(samples) <= _BLOCK:
             self.learn(samples, classes)
             return
+        self._end_trial()
         first, size = self._basis.count, len(self._basis)
         classes = np.concatenate([self._classes, classes], dtype=np.intp)
         self._append(samples, self._kernel.checked_diagonal(samples), classes)
@@ -70,13 +73,18 @@ class OISVMSolver(EditableSolver):
         if self._crowded:
             basis = self._basis
             entering, _ = spread(classes, basis.positions, basis.independent(), self._max_basis)
-            entering = entering[entering >= first][: size + limit - len(basis)]
-            self._exchange(entering, len(entering), self._plan()[1])
+            entering = entering[entering >= first]
+            if basis.indexed:
+                entering = entering[: size + limit - len(basis)]
+                self._exchange(entering, len(entering), self._plan()[1])
+            else:
+                self._admit_on_trial(entering, first)
         self._solve()
 
     def refine(self) -> bool:
         """Give the basis what `learn_roughly` or `keep` left it owing. True if it changed."""
         before = self._basis.positions
+        self._end_trial()
         self._admit_in_order()
         if self._crowded:
             self._admit_spread()
@@ -127,6 +135,7 @@ class OISVMSolver(EditableSolver):
         kept = np.asarray(kept, dtype=bool)
         if kept.all():
             return
+        self._end_trial()
         self._evict(self._basis.positions[~kept[self._basis.positions]])
         self._basis.keep(kept)
         self._classes = self._classes[kept]
@@ -135,6 +144,7 @@ class OISVMSolver(EditableSolver):
         self._start_from(self._weights()[: self._classes.max(initial=-1) + 1])
 
     def state(self) -> dict[str, Array]:
+        self._end_trial()
         self._solve()
         return {
             **self._basis.state(),
@@ -178,6 +188,19 @@ class OISVMSolver(EditableSolver):
         self._basis.admit(candidates, min(limit, self._max_basis - len(self._basis)))
         self._crowded = len(self._basis) == self._max_basis and len(self._basis.independent()) > 0
         self._solved = False
+
+    def _admit_on_trial(self, candidates: Indices, first: int) -> None:
+        """Admit them as if they added nothing to the samples before `first`, until `_end_trial`."""
+        basis = self._basis
+        self._make_room(len(candidates), self._plan()[1])
+        size = len(basis)
+        basis.admit(candidates, self._max_basis - size, since=first)
+        self._on_trial, self._solved = len(basis) - size, False
+
+    def _end_trial(self) -> None:
+        if count := self._on_trial:
+            self._on_trial = 0
+            self._evict(self._basis.positions[-count:])
 
     def _admit_spread(self) -> None:
         for _ in range(_SPREAD_ROUNDS):

@@ -7,6 +7,7 @@ from oisvm_place.arrays import Indices
 # A sample replaces a basis vector only when it is this many even spacings from every vector of
 # its class. Above 1, so that the gap left by the vector that goes does not call for it again.
 _FAR = 1.25
+_LEAST_COUNT = 50  # A class counts as so large: a room from one correction needs several views.
 
 
 def spread(
@@ -38,7 +39,7 @@ def _shares(counts: Indices, eligible: Indices, size: int) -> Indices:
     """Divide `size` vectors in proportion to √counts, by Adams's method: each class gets one."""
     owners = np.repeat(np.arange(len(counts)), eligible)
     ranks = np.arange(len(owners)) - (np.cumsum(eligible) - eligible)[owners]
-    order = np.argsort(ranks / np.sqrt(counts[owners]), kind='stable')
+    order = np.argsort(ranks / np.sqrt(np.maximum(counts[owners], _LEAST_COUNT)), kind='stable')
     return np.bincount(owners[order[:size]], minlength=len(counts))
 
 

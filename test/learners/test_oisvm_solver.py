@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 
+from oisvm_place.kernels import archive
 from oisvm_place.kernels.dense import RBF
 from oisvm_place.learners.greedy import least_missed
 from oisvm_place.learners.oisvm_solver import OISVMSolver
@@ -68,6 +69,21 @@ def test_learning_roughly_and_refining_gives_the_model_of_learning():
     assert rough.refine()
     assert not rough.refine()
     np.testing.assert_allclose(rough.predictor().weights, direct.predictor().weights, atol=1e-6)
+
+
+@pytest.mark.parametrize('edit', ['refine', 'state'])
+def test_without_an_index_a_rough_lesson_reads_no_old_sample_and_is_mended(monkeypatch, edit):
+    monkeypatch.setattr(archive, 'MOST_INDEXED', 100)
+    monkeypatch.setattr(RBF, 'archive', lambda kernel: archive.Archive(kernel, np.array))
+    solver, seen = new_solver(max_basis=70), walk(2, 10) / [5, 1]
+    X, classes = np.vstack([walk(0, 150), walk(1, 150)]) / [2, 1], np.arange(310) // 150
+    solver.learn(X, classes[:300])
+    with monkeypatch.context() as patch:
+        patch.setattr(archive.Archive, 'rows', None)
+        solver.learn_roughly(seen, classes[300:])
+    assert solver.predictor().all_scores(np.vstack([X, seen])).argmax(axis=1).tolist() == [*classes]
+    getattr(solver, edit)()
+    assert_optimal(solver, np.vstack([X, seen]), classes)
 
 
 def test_dropping_the_latest_samples_gives_the_model_that_never_had_them():
