@@ -24,6 +24,10 @@
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
       <builtin>
+        <!-- Nodes that start together can miss the five default ones, and then wait 3 s. -->
+        <discovery_config>
+          <initialAnnouncements><count>20</count></initialAnnouncements>
+        </discovery_config>
         <metatrafficUnicastLocatorList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></metatrafficUnicastLocatorList>
         <initialPeersList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></initialPeersList>
       </builtin>

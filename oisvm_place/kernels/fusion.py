@@ -40,6 +40,8 @@ class Fusion(Kernel):
         return FusionStore(parts, self.weights)
 
     def archive(self) -> Store:
+        if len(self.kernels) == 1:  # One cue with its index is about as large as two without.
+            return self.store()
         parts = {name: kernel.archive() for name, kernel in self.kernels.items()}
         return FusionStore(parts, self.weights)
 

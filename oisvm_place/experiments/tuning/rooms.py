@@ -78,14 +78,14 @@ def _score_fold(
     validation: CrossValidation,
     unit: tuple[float, int, list[float], int],
 ) -> list[Score]:
-    """Score each C. Unless the basis is full, all share it, and each optimum starts the next."""
+    """Score each C on the basis chosen for the least. Each optimum is a start for the next."""
     eta, max_basis, costs, fold = unit
     train, test = validation.splits[fold]
     kernel, rows = Precomputed(matrix, positive_definite), np.arange(len(matrix))
     scores, state = {}, None
     for C in sorted(costs):
         solver = OISVMSolver(kernel, C, eta, max_basis or None)
-        if state and not state['crowded']:
+        if state:
             solver.restore(state, list(train))
         else:
             solver.fit(train, validation.classes[train])
