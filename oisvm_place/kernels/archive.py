@@ -43,10 +43,12 @@ class Archive(Store):
 
     def take(self, positions: Indices) -> Store:
         taken = Archive(self._kernel, self._compact)
-        if self._indexed is None or len(positions) > MOST_INDEXED:
-            taken.extend(self.samples(positions))
+        taken._samples = list(self.samples(positions))
+        if len(taken) > MOST_INDEXED:
+            taken._indexed = None
+        elif self._indexed is None:
+            taken._indexed = self._kernel.store(taken._samples)
         else:
-            taken._samples = list(self.samples(positions))
             taken._indexed = self._indexed.take(positions)
         return taken
 

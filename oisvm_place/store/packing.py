@@ -23,11 +23,11 @@ def pack(arrays: Mapping[str, Array]) -> bytes:
 
 
 def pieces(arrays: Mapping[str, Array]) -> Iterator[bytes]:
-    """Yield what `pack` joins, without a whole copy of a large array."""
+    """Yield what `pack` joins, a little of each array at a time."""
     named = [(name, np.asarray(arrays[name])) for name in sorted(arrays)]
     yield _padded(_header(*((name, array.dtype, array.shape) for name, array in named)))
     for _, array in named:
-        items = array.ravel() if array.flags.c_contiguous else array.flat
+        items = array.ravel()
         for at in range(0, array.size, PIECE_ITEMS):
             yield _padded(items[at : at + PIECE_ITEMS].tobytes())
 
