@@ -1,5 +1,6 @@
 """What every node has: parameters, diagnostics, a steady tick and an orderly end."""
 
+import atexit
 import math
 import time
 from collections.abc import Callable
@@ -34,6 +35,8 @@ class BaseNode(Node, Generic[S]):
         self._stop = stop
         self._ticks = 0
         self.spinner = SingleThreadedExecutor()
+        # Left to the garbage collector, it may outlive its own guard, and print a traceback.
+        atexit.register(self.spinner.shutdown, 0)
         self.spinner.add_node(self)
         self.dispatcher = Dispatcher(self, self.spinner)
         # Steady, because a paused simulation must not silence the warnings.
